@@ -1,0 +1,53 @@
+//! Builds a Rust plugin with the author's own cargo.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+const TARGET: &str = "wasm32-unknown-unknown";
+
+/// Small code compiles sooner and stays smaller in the host. The author's environment overrides each.
+const PROFILE: [(&str, &str); 4] = [
+    ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z"),
+    ("CARGO_PROFILE_RELEASE_LTO", "true"),
+    ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "1"),
+    ("CARGO_PROFILE_RELEASE_STRIP", "true"),
+];
+
+#[derive(Deserialize)]
+struct Artifact {
+    filenames: Vec<PathBuf>,
+}
+
+/// Returns the core module. The compiler's messages go straight to standard error.
+pub fn build(project: &Path) -> Result<Vec<u8>> {
+    let output = Command::new("cargo")
+        .args(["rustc", "--lib", "--crate-type=cdylib", "--release", "--target", TARGET])
+        .args(["--manifest-path=Cargo.toml", "--message-format=json-render-diagnostics"])
+        .envs(PROFILE.into_iter().filter(|(name, _)| env::var_os(name).is_none()))
+        .current_dir(project)
+        .stderr(Stdio::inherit())
+        .output()
+        .context("cannot run cargo: install Rust, for example with rustup")?;
+    if !output.status.success() {
+        ensure!(has_target(project), "Rust's WebAssembly target is missing: run `rustup target add {TARGET}`");
+        bail!("cargo failed; its messages are above");
+    }
+    let artifacts =
+        output.stdout.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());
+    let mut modules =
+        artifacts.flat_map(|artifact| artifact.filenames).filter(|file| file.extension() == Some("wasm".as_ref()));
+    let module = modules.next_back().context("cargo built no WebAssembly: put the plugin in src/lib.rs")?;
+    std::fs::read(&module).with_context(|| format!("cannot read {}", module.display()))
+}
+
+fn has_target(project: &Path) -> bool {
+    let libraries =
+        Command::new("rustc").args(["--print=target-libdir", "--target", TARGET]).current_dir(project).output();
+    libraries.map_or(true, |libraries| Path::new(String::from_utf8_lossy(&libraries.stdout).trim()).is_dir())
+}

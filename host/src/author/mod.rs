@@ -1,0 +1,56 @@
+//! Plugin projects on disk: building them, and reading what was built.
+
+mod cargo;
+
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use tokio::io::AsyncReadExt;
+
+use crate::{model::text::size, sandbox::Limits};
+
+/// Where a project's component is written.
+pub const COMPONENT_FILE: &str = "plugin.wasm";
+
+/// The component that a `PLUGIN` argument names: the file itself, or the one in a project's folder.
+pub fn component_path(plugin: &Path) -> PathBuf {
+    if plugin.is_dir() { plugin.join(COMPONENT_FILE) } else { plugin.to_owned() }
+}
+
+pub async fn read_component(path: &Path) -> Result<Vec<u8>> {
+    let metadata = match tokio::fs::metadata(path).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("there is no such file: check the path, or run `peapod build`")
+        }
+        metadata => metadata?,
+    };
+    ensure!(metadata.is_file(), "it is not a regular file");
+    let limit = Limits::COMPONENT_BYTES as u64;
+    ensure!(metadata.len() <= limit, "it is larger than the limit of {}", size(Limits::COMPONENT_BYTES));
+    let mut wasm = Vec::with_capacity(metadata.len() as usize);
+    tokio::fs::File::open(path).await?.take(limit + 1).read_to_end(&mut wasm).await?;
+    Ok(wasm)
+}
+
+/// Compiles the project in a folder to a component.
+pub fn build(project: &Path) -> Result<Vec<u8>> {
+    ensure!(
+        project.join("Cargo.toml").is_file(),
+        "there is no Cargo.toml in it: name the folder of a plugin's project"
+    );
+    let module = cargo::build(project)?;
+    let wrap = || wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode();
+    wrap().context("the compiled code cannot become a component; does it use only the SDK to reach the outside?")
+}
+
+/// Replaces a file in one step, so that a running host never sees half of it.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let partial = path.with_extension(format!("{}.partial", std::process::id()));
+    let written = std::fs::write(&partial, bytes).and_then(|()| std::fs::rename(&partial, path));
+    written
+        .inspect_err(|_| drop(std::fs::remove_file(&partial)))
+        .with_context(|| format!("cannot write {}", path.display()))
+}

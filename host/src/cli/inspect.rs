@@ -1,0 +1,81 @@
+use std::{fmt::Write, path::PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum, ValueHint};
+use serde_json::json;
+
+use super::{print, sandbox::SandboxArgs};
+use crate::{
+    model::{Grant, crd},
+    sandbox::Plugin,
+};
+
+/// Show what a plugin is and what it may touch
+#[derive(Args)]
+#[command(after_help = "Examples:
+  peapod inspect plugins/website
+  peapod inspect plugin.wasm -o json | jq .manifest.controllers
+  peapod inspect plugin.wasm --crds | kubectl apply --server-side -f -")]
+pub struct Inspect {
+    /// A .wasm file, or a built project's folder
+    #[arg(value_hint = ValueHint::AnyPath)]
+    plugin: PathBuf,
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    /// Print only the CRDs, as `peapod run` would install them
+    #[arg(long, conflicts_with = "output")]
+    crds: bool,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Inspect {
+    pub async fn run(self) -> Result<()> {
+        let plugin = self.sandbox.load(&self.plugin).await?;
+        print(&match self.output {
+            _ if self.crds => {
+                format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": plugin.manifest.completed_crds()}))
+            }
+            Format::Json => format!(
+                "{:#}",
+                json!({"digest": plugin.digest, "size": plugin.bytes, "manifest": plugin.manifest.document()})
+            ),
+            Format::Text => summary(&plugin)?,
+        })
+    }
+}
+
+fn summary(plugin: &Plugin) -> Result<String> {
+    let (manifest, mut text) = (&plugin.manifest, String::new());
+    writeln!(text, "{} {}", manifest.name, manifest.version)?;
+    writeln!(text, "  digest   {}", plugin.digest)?;
+    writeln!(text, "  size     {} KB", plugin.bytes.div_ceil(1000))?;
+    for definition in &manifest.crds {
+        writeln!(text, "  CRD      {}", crd::name(definition))?;
+    }
+    for controller in &manifest.controllers {
+        writeln!(text, "\ncontroller {}", controller.name)?;
+        writeln!(text, "  for      {}", controller.subjects.kind)?;
+        let lists = [
+            ("owns", &controller.owns),
+            ("reads", &controller.reads),
+            ("amends", &controller.amends),
+            ("removes", &controller.removes),
+        ];
+        for (verb, grants) in lists {
+            for Grant { kind, any_namespace, status } in grants {
+                let (reach, status) =
+                    (if *any_namespace { ", in any namespace" } else { "" }, if *status { ", status too" } else { "" });
+                writeln!(text, "  {verb:<8} {kind}{reach}{status}")?;
+            }
+        }
+    }
+    Ok(text)
+}

@@ -1,0 +1,89 @@
+//! Installs a plugin's CRDs. They get no owner and are never deleted, so their objects outlive the plugin.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::Value;
+
+use super::{
+    Client,
+    client::{DEADLINE, Write},
+    failure::Failure,
+};
+use crate::model::{Fault, Key, Kind, Manifest, Reason, Target, crd, marks};
+
+/// Changes none of the CRDs unless the server would accept them all.
+pub async fn install_crds(client: &Client, manifest: &Manifest) -> Result<(), Fault> {
+    let manager = marks::crd_manager(&manifest.name);
+    let (resource, write) = (Arc::new(crd::resource()), Write::by(&manager));
+    let definitions = manifest.completed_crds();
+    let target = |definition: &Value| Target { resource: resource.clone(), key: Key::new(None, crd::name(definition)) };
+
+    let mut outdated = Vec::new();
+    for definition in &definitions {
+        let target = target(definition);
+        let live = client.get(&target).await.map_err(|failure| refused(&target, &failure))?;
+        let installer = live.as_ref().and_then(|live| live.labels.get(marks::PLUGIN));
+        if let Some(other) = installer.filter(|installer| *installer != manifest.name) {
+            let advice = format!(
+                "leave it out of this plugin, or hand it over by setting its label {} to {}",
+                marks::PLUGIN,
+                manifest.name
+            );
+            return Err(Reason::NotOwned.because(format!("{target} was installed by the plugin {other}: {advice}")));
+        }
+        // One that came from elsewhere, such as a chart, is never overruled.
+        let force = installer.is_some();
+        if !live.is_some_and(|live| live.is_untouched(&manager, definition)) {
+            client
+                .apply(&target, definition, force, write.dry())
+                .await
+                .map_err(|failure| refused(&target, &failure))?;
+            outdated.push((target, definition, force));
+        }
+    }
+    for (target, definition, force) in outdated {
+        client.apply(&target, definition, force, write).await.map_err(|failure| refused(&target, &failure))?;
+        tracing::info!("installed {target}");
+    }
+    for definition in &definitions {
+        await_served(client, &target(definition), definition).await?;
+    }
+    Ok(())
+}
+
+fn refused(target: &Target, failure: &Failure) -> Fault {
+    let fault = failure.fault(format_args!("install {target}"));
+    match failure.code {
+        Some(403) => {
+            fault.reason.because(format!("{fault}, or install `peapod inspect --crds` yourself and pass --skip-crds"))
+        }
+        Some(409) => Reason::NotOwned
+            .because(format!("{fault}; update it with the tool that installed it, and pass --skip-crds")),
+        Some(422) => {
+            Reason::Rejected.because(format!("cannot install {target}: {}; correct the plugin's CRD", failure.message))
+        }
+        _ => fault,
+    }
+}
+
+async fn await_served(client: &Client, target: &Target, definition: &Value) -> Result<(), Fault> {
+    let spec = &definition["spec"];
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let versions = spec["versions"].as_array().into_iter().flatten().filter(|version| version["served"] == true);
+    let kinds: Vec<Kind> = versions
+        .map(|version| {
+            Kind::new(&format!("{}/{}", text(&spec["group"]), text(&version["name"])), &text(&spec["names"]["kind"]))
+        })
+        .collect();
+    let served = async {
+        for kind in &kinds {
+            while !matches!(client.discover(kind).await, Ok(Some(_))) {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    };
+    let advice = "look for a clash of names in its status";
+    tokio::time::timeout(DEADLINE, served)
+        .await
+        .map_err(|_| Reason::NotServed.because(format!("{target} is still not served: {advice}")))
+}

@@ -1,0 +1,121 @@
+//! Publishes Events. A plugin repeats itself on every call, so only what is new is sent.
+
+use std::{
+    sync::{Arc, LazyLock},
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+
+use super::{
+    Client,
+    client::{Reply, Write},
+};
+use crate::{
+    engine::Decision,
+    model::{
+        Event, Key, Kind, Resource, Severity, Target,
+        json::fingerprint,
+        text::{cut, digest, one_line},
+    },
+};
+
+const MAX_NOTE_BYTES: usize = 1024;
+/// A subject may send this many Events at once, and then one for each interval.
+const BURST: u32 = 25;
+const INTERVAL: Duration = Duration::from_secs(10);
+
+static EVENTS: LazyLock<Arc<Resource>> = LazyLock::new(|| {
+    Arc::new(Resource {
+        kind: Kind::new("events.k8s.io/v1", "Event"),
+        plural: "events".into(),
+        namespaced: true,
+        has_status: false,
+    })
+});
+
+#[derive(Default)]
+pub struct EventMemory {
+    /// `None` until the first call, before which an earlier process may have sent the same.
+    last_call: Option<Vec<u64>>,
+    /// When the allowance will be whole again.
+    refilled_at: Option<Instant>,
+    failing: bool,
+}
+
+impl EventMemory {
+    fn take_allowance(&mut self) -> bool {
+        let now = Instant::now();
+        let refilled_at = self.refilled_at.map_or(now, |at| at.max(now)) + INTERVAL;
+        let allowed = refilled_at <= now + INTERVAL * BURST;
+        if allowed {
+            self.refilled_at = Some(refilled_at);
+        }
+        allowed
+    }
+}
+
+/// `stale` says that the cluster already showed this decision, as it does after a restart.
+pub async fn publish(client: &Client, decision: &Decision, events: &[Event], stale: bool, memory: &mut EventMemory) {
+    let last_call = memory.last_call.replace(events.iter().map(fingerprint).collect());
+    if last_call.is_none() && stale {
+        return;
+    }
+    let mut sent = last_call.clone().unwrap_or_default();
+    for event in events {
+        if sent.contains(&fingerprint(event)) || !memory.take_allowance() {
+            continue;
+        }
+        sent.push(fingerprint(event));
+        let result = send(client, decision, event, last_call.is_some()).await;
+        if let Err(failure) = &result
+            && !memory.failing
+        {
+            tracing::warn!("{}", one_line(&failure.fault("record an Event").message));
+        }
+        memory.failing = result.is_err();
+    }
+}
+
+/// The name follows from the content, so an Event that recurs is counted rather than duplicated.
+async fn send(client: &Client, decision: &Decision, event: &Event, recount: bool) -> Reply<()> {
+    let (owner, subject, note) = (&decision.owner, &decision.target, cut(&event.note, MAX_NOTE_BYTES));
+    let severity = match event.severity {
+        Severity::Normal => "Normal",
+        Severity::Warning => "Warning",
+    };
+    let identity = digest(&[&*owner.id, &decision.subject.uid, severity, &event.reason, &note].join("\0"));
+    let namespace = subject.key.namespace.as_deref().unwrap_or("default");
+    let target = Target { resource: EVENTS.clone(), key: Key::new(Some(namespace), &format!("peapod.{identity}")) };
+    let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string();
+    let body = json!({
+        "apiVersion": *EVENTS.kind.api_version,
+        "kind": *EVENTS.kind.name,
+        "metadata": {"name": *target.key.name},
+        "regarding": {
+            "apiVersion": *subject.kind().api_version,
+            "kind": *subject.kind().name,
+            "namespace": subject.key.namespace.as_deref(),
+            "name": *subject.key.name,
+            "uid": decision.subject.uid,
+        },
+        "type": severity,
+        "reason": event.reason,
+        "note": note,
+        "action": "Reconcile",
+        "eventTime": now,
+        "reportingController": format!("peapod.dev/{}", owner.actor.split('/').next().unwrap_or_default()),
+        "reportingInstance": owner.actor,
+    });
+    let write = Write::by("peapod");
+    match client.create(&target, &body, write).await {
+        Err(failure) if failure.is_conflict() => {
+            if recount && let Some(earlier) = client.get(&target).await? {
+                let count = earlier.value()["series"]["count"].as_u64().unwrap_or(1).saturating_add(1);
+                client.merge(&target, &json!({"series": {"count": count, "lastObservedTime": now}}), write).await?;
+            }
+            Ok(())
+        }
+        created => created.map(drop),
+    }
+}

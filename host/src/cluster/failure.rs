@@ -1,0 +1,66 @@
+//! A request that did not succeed, and whose fault that is.
+
+use std::{error::Error, fmt::Display};
+
+use crate::model::{Fault, Reason};
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    /// The HTTP status, if the server answered.
+    pub code: Option<u16>,
+    pub message: String,
+}
+
+impl Failure {
+    pub fn unanswered(message: impl Display) -> Self {
+        Self { code: None, message: message.to_string() }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.code == Some(404)
+    }
+
+    /// The object is not the one, or not the version, that the request was meant for.
+    /// An apply reports a wrong uid as an immutable field.
+    pub fn is_conflict(&self) -> bool {
+        self.code == Some(409) || (self.code == Some(422) && self.message.contains("metadata.uid"))
+    }
+
+    /// `attempt` completes "cannot …", as in "create ConfigMap shop/blog".
+    pub fn fault(&self, attempt: impl Display) -> Fault {
+        let says = |text: &str| self.message.contains(text);
+        let (reason, advice) = match self.code {
+            _ if self.is_conflict() => (Reason::Unavailable, ""),
+            Some(403) if says(" cannot ") => {
+                (Reason::Forbidden, "; grant that with RBAC to the user that Peapod runs as")
+            }
+            Some(401 | 403) => (Reason::Forbidden, ""),
+            Some(422) if says("immutable") => {
+                (Reason::Rejected, r#"; delete it, or have the plugin set "update": "recreate""#)
+            }
+            Some(400 | 413 | 422) => (Reason::Rejected, ""),
+            // The server answers a misspelt field in an apply, and an oversized object, with a 500.
+            Some(500) if says("failed to create typed patch object") || says("too large") => (Reason::Rejected, ""),
+            _ => (Reason::Unavailable, ""),
+        };
+        reason.because(format!("cannot {attempt}: {}{advice}", self.message))
+    }
+}
+
+impl From<kube::core::Status> for Failure {
+    fn from(status: kube::core::Status) -> Self {
+        Self { code: Some(status.code), message: status.message }
+    }
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => (*status).into(),
+            // The outer layers only name the library that passed the error on.
+            other => Self::unanswered(
+                std::iter::successors(Some(&other as &dyn Error), |error| (*error).source()).last().unwrap_or(&other),
+            ),
+        }
+    }
+}

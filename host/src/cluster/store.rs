@@ -1,0 +1,268 @@
+//! The objects of one watch, with the host's own writes laid over them until the watch catches up.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+    time::Instant,
+};
+
+use crate::model::{Key, Object, OwnerId, Version, json::fingerprint};
+
+/// A change in what readers see.
+pub struct Delta {
+    pub before: Option<Arc<Object>>,
+    pub after: Option<Arc<Object>>,
+}
+
+/// Identifies one change of one object, so that a write can be recognised when it comes back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    pub fn of(object: &Object, exists: bool) -> Self {
+        Self(fingerprint(&(&object.uid, exists.then_some(&object.version))))
+    }
+}
+
+impl Delta {
+    pub fn objects(&self) -> impl Iterator<Item = &Arc<Object>> {
+        self.after.iter().chain(&self.before)
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        self.objects().next().map_or(Stamp(0), |object| Stamp::of(object, self.after.is_some()))
+    }
+}
+
+#[derive(Default)]
+pub struct Store {
+    objects: BTreeMap<Key, Arc<Object>>,
+    by_owner: HashMap<OwnerId, BTreeSet<Key>>,
+    /// Keys for which `objects` is ahead of the watch.
+    ahead: HashMap<Key, Written>,
+    /// The watch has shown every change up to this version.
+    reached: Version,
+}
+
+struct Written {
+    version: Version,
+    /// The uid, if the write was a deletion, whose own version is not known.
+    deleted: Option<Box<str>>,
+    at: Instant,
+}
+
+impl Written {
+    fn is_shown_by(&self, object: &Object, exists: bool) -> bool {
+        match &self.deleted {
+            None => object.version >= self.version,
+            Some(uid) if *uid == object.uid => !exists,
+            Some(_) => object.version > self.version,
+        }
+    }
+}
+
+impl Store {
+    pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
+        self.objects.get(key).cloned()
+    }
+
+    /// The objects of one namespace or of all, sorted by key.
+    pub fn within(&self, namespace: Option<&str>) -> impl Iterator<Item = &Arc<Object>> {
+        let first = Key::new(namespace, "");
+        let objects = self.objects.range(first..).map(|(_, object)| object);
+        objects.take_while(move |object| namespace.is_none() || object.key.namespace.as_deref() == namespace)
+    }
+
+    pub fn labelled(&self, owner: &str) -> Vec<Arc<Object>> {
+        self.by_owner.get(owner).into_iter().flatten().filter_map(|key| self.get(key)).collect()
+    }
+
+    /// When the oldest write that the watch has yet to show was made.
+    pub fn behind_since(&self) -> Option<Instant> {
+        self.ahead.values().map(|written| written.at).min()
+    }
+
+    /// Takes in an event of the watch.
+    pub fn observe(&mut self, object: Arc<Object>, exists: bool) -> Option<Delta> {
+        self.reached = object.version.clone();
+        if self.ahead.get(&object.key).is_some_and(|written| !written.is_shown_by(&object, exists)) {
+            return None;
+        }
+        self.ahead.remove(&object.key);
+        self.set(&object.key.clone(), exists.then_some(object))
+    }
+
+    /// Takes in the reply to a write, unless the watch has already got further.
+    pub fn wrote(&mut self, object: Arc<Object>, exists: bool, at: Instant) -> Option<Delta> {
+        let key = object.key.clone();
+        let visible = self.objects.get(&key);
+        let still_visible = !exists && visible.is_some_and(|visible| visible.uid == object.uid);
+        let overtaken = match self.ahead.get(&key) {
+            Some(earlier) => !earlier.is_shown_by(&object, exists),
+            None => self.reached >= object.version,
+        };
+        if overtaken && !still_visible {
+            return None;
+        }
+        let written = Written { version: object.version.clone(), deleted: (!exists).then(|| object.uid.clone()), at };
+        self.ahead.insert(key.clone(), written);
+        self.set(&key, exists.then_some(object))
+    }
+
+    /// Takes in a whole list that was asked for at `began`, and reports every difference.
+    pub fn replace(&mut self, listed: Vec<Arc<Object>>, began: Instant) -> Vec<Delta> {
+        let newest = listed.iter().map(|object| &object.version).reduce(|a, b| if b > a { b } else { a });
+        self.reached = newest.cloned().unwrap_or_default();
+        let mut next: BTreeMap<Key, Option<Arc<Object>>> = self.objects.keys().map(|key| (key.clone(), None)).collect();
+        next.extend(listed.into_iter().map(|object| (object.key.clone(), Some(object))));
+
+        // The list is the truth about every write made before it, even after etcd was restored.
+        self.ahead.retain(|key, written| {
+            let listed = next.get(key).and_then(Option::as_ref);
+            written.at >= began && !listed.is_some_and(|object| written.is_shown_by(object, true))
+        });
+        next.retain(|key, _| !self.ahead.contains_key(key));
+        next.into_iter().filter_map(|(key, object)| self.set(&key, object)).collect()
+    }
+
+    fn set(&mut self, key: &Key, after: Option<Arc<Object>>) -> Option<Delta> {
+        match (self.objects.get(key), &after) {
+            (None, None) => return None,
+            (Some(before), Some(after)) if before.is_same_version(after) => return None,
+            _ => {}
+        }
+        let before = match &after {
+            Some(after) => self.objects.insert(key.clone(), after.clone()),
+            None => self.objects.remove(key),
+        };
+        if let Some(owner) = before.as_ref().and_then(|object| object.owner_label())
+            && let Some(keys) = self.by_owner.get_mut(owner)
+        {
+            keys.remove(key);
+            if keys.is_empty() {
+                self.by_owner.remove(owner);
+            }
+        }
+        if let Some(owner) = after.as_ref().and_then(|object| object.owner_label()) {
+            self.by_owner.entry(owner.into()).or_default().insert(key.clone());
+        }
+        Some(Delta { before, after })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::VecDeque, time::Duration};
+
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::marks::OWNER;
+
+    /// A server with a lagging watch, and a store that follows it.
+    #[derive(Default)]
+    struct Simulation {
+        version: u64,
+        server: BTreeMap<Key, Arc<Object>>,
+        unsent: VecDeque<(Arc<Object>, bool)>,
+        store: Store,
+        /// What a reader knows who hears only of deltas.
+        heard: BTreeMap<Key, Version>,
+    }
+
+    impl Simulation {
+        fn change(&mut self, key: &Key, owner: &str, delete: bool) -> Option<(Arc<Object>, bool)> {
+            self.version += 1;
+            let old = self.server.remove(key);
+            let uid = old.as_ref().map_or(format!("u{}", self.version), |old| old.uid.to_string());
+            let metadata = json!({"name": *key.name, "uid": uid, "resourceVersion": self.version.to_string(), "labels": {OWNER: owner}});
+            let new = Object::sample(json!({"metadata": metadata}));
+            if delete {
+                let old = old?;
+                self.unsent.push_back((new, false));
+                return Some((old, false));
+            }
+            self.server.insert(key.clone(), new.clone());
+            self.unsent.push_back((new.clone(), true));
+            Some((new, true))
+        }
+
+        fn hear(&mut self, deltas: impl IntoIterator<Item = Delta>) {
+            for delta in deltas {
+                let key = delta.objects().next().unwrap().key.clone();
+                let known = match &delta.after {
+                    Some(after) => self.heard.insert(key, after.version.clone()),
+                    None => self.heard.remove(&key),
+                };
+                assert_eq!(known, delta.before.map(|before| before.version.clone()));
+            }
+        }
+
+        fn deliver(&mut self, count: usize) {
+            for (object, exists) in self.unsent.drain(..count.min(self.unsent.len())).collect::<Vec<_>>() {
+                let delta = self.store.observe(object, exists);
+                self.hear(delta);
+            }
+        }
+    }
+
+    #[test]
+    fn own_writes_stay_visible_and_the_store_ends_equal_to_the_server() {
+        for seed in 0..400 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut sim, start) = (Simulation::default(), Instant::now());
+            let mut last_written: HashMap<Key, (Arc<Object>, bool)> = HashMap::new();
+            for tick in 0..60 {
+                let now = start + Duration::from_secs(tick);
+                let (key, owner) = (Key::new(None, rng.choice(["a", "b"]).unwrap()), rng.choice(["x", "y"]).unwrap());
+                match rng.u8(..10) {
+                    0..=2 => drop(sim.change(&key, owner, rng.u8(..3) == 0)),
+                    3..=5 => {
+                        let Some((object, exists)) = sim.change(&key, owner, rng.u8(..3) == 0) else { continue };
+                        sim.deliver(if rng.bool() { rng.usize(..9) } else { 0 });
+                        let delta = sim.store.wrote(object.clone(), exists, now);
+                        sim.hear(delta);
+                        last_written.insert(key, (object, exists));
+                    }
+                    6..=8 => sim.deliver(rng.usize(..4)),
+                    _ => {
+                        sim.unsent.clear();
+                        let deltas = sim.store.replace(sim.server.values().cloned().collect(), now);
+                        sim.hear(deltas);
+                    }
+                }
+                for (key, (written, exists)) in &last_written {
+                    match (sim.store.get(key), exists) {
+                        (Some(seen), true) => assert!(seen.version >= written.version, "seed {seed}"),
+                        (Some(seen), false) => {
+                            assert!(seen.version > written.version && seen.uid != written.uid, "seed {seed}")
+                        }
+                        (None, true) => {
+                            assert!(sim.server.get(key).is_none_or(|now| now.uid != written.uid), "seed {seed}")
+                        }
+                        (None, false) => {}
+                    }
+                }
+            }
+            sim.deliver(usize::MAX);
+            let truth: BTreeMap<_, _> =
+                sim.server.iter().map(|(key, object)| (key.clone(), object.version.clone())).collect();
+            assert_eq!(sim.heard, truth, "seed {seed}");
+            assert_eq!(sim.store.behind_since(), None, "seed {seed}");
+            let owned_by_x = sim.server.values().filter(|object| object.owner_label() == Some("x")).count();
+            assert_eq!(sim.store.labelled("x").len(), owned_by_x, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_namespace_holds_only_its_own_objects() {
+        let mut store = Store::default();
+        let listed = ["a", "ab", "b"]
+            .map(|namespace| Object::sample(json!({"metadata": {"name": "n", "namespace": namespace}})));
+        store.replace(listed.to_vec(), Instant::now());
+        assert_eq!(
+            (store.within(Some("a")).count(), store.within(Some("aa")).count(), store.within(None).count()),
+            (1, 0, 3)
+        );
+    }
+}

@@ -1,0 +1,238 @@
+//! Keeps one [`Store`] in step with the API server.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::StreamExt;
+use kube::runtime::watcher::{self, Event};
+use parking_lot::{RwLock, RwLockReadGuard};
+use serde_json::value::RawValue;
+use tokio::sync::watch;
+
+use super::{
+    Client, Listener,
+    client::DEADLINE,
+    failure::Failure,
+    store::{Delta, Store},
+    unparsed::{Events, open},
+};
+use crate::model::{Backoff, Fault, Kind, Object, Reason, Resource, marks, text::one_line};
+
+const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(10) };
+/// A watch that has not shown a write by then is taken for dead, and the kind is listed again.
+const MAX_LAG: Duration = Duration::from_secs(30);
+const PAGE_SIZE: u32 = 250;
+
+/// Which objects of a kind a watch carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Filter {
+    /// Those with the owner label.
+    Children,
+    /// All of them; for bulky kinds, their metadata only.
+    Everything,
+}
+
+#[derive(Clone, PartialEq)]
+enum State {
+    Starting,
+    NotServed,
+    Failed(Option<Arc<Resource>>, Fault),
+    /// The store is whole. It stays so, if stale, while the connection is down.
+    Synced(Arc<Resource>),
+}
+
+pub struct Watch {
+    kind: Kind,
+    filter: Filter,
+    store: RwLock<Store>,
+    state: watch::Sender<State>,
+    listener: Arc<dyn Listener>,
+}
+
+impl Watch {
+    pub fn new(kind: Kind, filter: Filter, listener: Arc<dyn Listener>) -> Self {
+        Self { kind, filter, store: RwLock::default(), state: watch::Sender::new(State::Starting), listener }
+    }
+
+    pub fn has_bodies(&self) -> bool {
+        self.filter == Filter::Children || !self.kind.is_bulky()
+    }
+
+    pub async fn resource(&self) -> Result<Option<Arc<Resource>>, Fault> {
+        match self.settled().await? {
+            State::Synced(resource) | State::Failed(Some(resource), _) => Ok(Some(resource)),
+            State::Failed(None, fault) => Err(fault),
+            State::Starting | State::NotServed => Ok(None),
+        }
+    }
+
+    /// Waits for the first list, and fails rather than show a store that is not whole.
+    pub async fn read<T>(&self, read: impl FnOnce(&Store) -> T) -> Result<T, Fault> {
+        match self.settled().await? {
+            State::Synced(_) => Ok(read(&self.store.read())),
+            State::Failed(_, fault) => Err(fault),
+            State::Starting | State::NotServed => Err(Fault::not_served(&self.kind)),
+        }
+    }
+
+    /// Whatever the store holds now, which proves no absence.
+    pub fn peek(&self) -> RwLockReadGuard<'_, Store> {
+        self.store.read()
+    }
+
+    pub fn wrote(&self, object: &Arc<Object>, exists: bool) {
+        if self.filter == Filter::Everything || object.owner_label().is_some() {
+            let object = if self.has_bodies() { object.clone() } else { Arc::new(object.header()) };
+            self.update(|store| store.wrote(object, exists, Instant::now()));
+        }
+    }
+
+    /// Runs until it is dropped, starting over from discovery whenever resuming cannot help.
+    pub async fn run(&self, client: &Client, namespace: Option<&str>) {
+        let mut outage = Outage::default();
+        loop {
+            let (resource, failure) = match client.discover(&self.kind).await {
+                Ok(Some(resource)) => {
+                    let events = self.events(client, &resource, namespace);
+                    let failure = self.follow(events, &resource, &mut outage).await;
+                    (Some(resource), failure)
+                }
+                Ok(None) => (None, Failure { code: Some(404), message: String::new() }),
+                Err(failure) => (None, failure),
+            };
+            self.fail(resource, &failure, &mut outage).await;
+        }
+    }
+
+    async fn follow(&self, mut events: Events, resource: &Arc<Resource>, outage: &mut Outage) -> Failure {
+        let mut listing: Option<(Instant, Vec<Arc<Object>>)> = None;
+        let mut checks = tokio::time::interval_at((Instant::now() + MAX_LAG).into(), MAX_LAG);
+        let mut heard = Instant::now();
+        loop {
+            let event = tokio::select! {
+                event = events.next() => event.unwrap_or(Err(watcher::Error::NoResourceVersion)),
+                _ = checks.tick() => {
+                    let waiting_since = if listing.is_some() { Some(heard) } else { self.store.read().behind_since() };
+                    if waiting_since.is_some_and(|since| since.elapsed() > MAX_LAG) {
+                        return Failure::unanswered("the server has gone silent");
+                    }
+                    continue;
+                }
+            };
+            heard = Instant::now();
+            let parse = |text: Box<RawValue>| Object::parse(&self.kind, text.get()).map(Arc::new);
+            let parsed = match event {
+                Ok(Event::Init) => {
+                    listing = Some((Instant::now(), Vec::new()));
+                    Ok(())
+                }
+                Ok(Event::InitApply(text)) => {
+                    parse(text).map(|object| listing.iter_mut().for_each(|(_, all)| all.push(object.clone())))
+                }
+                Ok(Event::InitDone) => {
+                    if let Some((began, listed)) = listing.take() {
+                        self.update(|store| store.replace(listed, began));
+                        self.enter(State::Synced(resource.clone()));
+                    }
+                    Ok(())
+                }
+                Ok(Event::Apply(text)) => parse(text).map(|object| self.update(|store| store.observe(object, true))),
+                Ok(Event::Delete(text)) => parse(text).map(|object| self.update(|store| store.observe(object, false))),
+                // The watcher lists again by itself.
+                Err(watcher::Error::WatchError(status)) if status.code == 410 => Ok(()),
+                Err(error) => match failure(error) {
+                    passing if listing.is_none() && matches!(passing.code, None | Some(429 | 503)) => {
+                        self.fail(None, &passing, outage).await;
+                        Ok(())
+                    }
+                    failure => return failure,
+                },
+            };
+            if parsed.is_err() {
+                return Failure::unanswered("the server sent an object with malformed metadata");
+            }
+        }
+    }
+
+    async fn fail(&self, resource: Option<Arc<Resource>>, failure: &Failure, outage: &mut Outage) {
+        let fault = if failure.is_not_found() {
+            self.enter(State::NotServed);
+            self.update(|store| store.replace(Vec::new(), Instant::now()));
+            Fault::not_served(&self.kind)
+        } else {
+            let fault = failure.fault(format_args!("watch {}", self.kind));
+            if fault.reason != Reason::Unavailable || !matches!(*self.state.borrow(), State::Synced(_)) {
+                self.enter(State::Failed(resource, fault.clone()));
+            }
+            fault
+        };
+        outage.wait_out(&fault).await;
+    }
+
+    /// Listeners hear under the lock, so that they hear of changes in order.
+    fn update<D: IntoIterator<Item = Delta>>(&self, change: impl FnOnce(&mut Store) -> D) {
+        let mut store = self.store.write();
+        for delta in change(&mut store) {
+            self.listener.changed(&self.kind, self.filter, &delta);
+        }
+    }
+
+    fn enter(&self, next: State) {
+        let before = self.state.send_replace(next.clone());
+        if before != next && before != State::Starting {
+            self.listener.availability_changed(&self.kind);
+        }
+    }
+
+    async fn settled(&self) -> Result<State, Fault> {
+        let mut states = self.state.subscribe();
+        match tokio::time::timeout(DEADLINE, states.wait_for(|state| *state != State::Starting)).await {
+            Ok(Ok(state)) => Ok(state.clone()),
+            _ => Err(Reason::Unavailable.because(format!("the host is still listing {}", self.kind))),
+        }
+    }
+
+    fn events(&self, client: &Client, resource: &Resource, namespace: Option<&str>) -> Events {
+        let mut config = watcher::Config::default().page_size(PAGE_SIZE);
+        config.label_selector = (self.filter == Filter::Children).then(|| marks::OWNER.to_owned());
+        let namespace = namespace.filter(|_| resource.namespaced);
+        let open = if self.has_bodies() { open::<false> } else { open::<true> };
+        open(client.kube.clone(), resource, namespace, config)
+    }
+}
+
+/// A run of failures, of which each different one is logged once.
+#[derive(Default)]
+struct Outage {
+    failures: u32,
+    last: Option<(Instant, Fault)>,
+}
+
+impl Outage {
+    async fn wait_out(&mut self, fault: &Fault) {
+        // Measured in quiet time: a list that works between failing watches is no recovery.
+        if self.last.as_ref().is_some_and(|(at, _)| at.elapsed() > 6 * MAX_LAG) {
+            *self = Self::default();
+        }
+        if self.last.as_ref().is_none_or(|(_, last)| last != fault) {
+            match fault.reason {
+                Reason::Forbidden => tracing::error!("{}", one_line(&fault.message)),
+                _ => tracing::warn!("{}", one_line(&fault.message)),
+            }
+        }
+        self.last = Some((Instant::now(), fault.clone()));
+        self.failures = self.failures.saturating_add(1);
+        tokio::time::sleep(RETRY.after(self.failures)).await;
+    }
+}
+
+fn failure(error: watcher::Error) -> Failure {
+    use watcher::Error::{InitialListFailed, NoResourceVersion, WatchError, WatchFailed, WatchStartFailed};
+    match error {
+        InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error) => error.into(),
+        WatchError(status) => (*status).into(),
+        NoResourceVersion => Failure { code: Some(405), message: "its server does not support watches".into() },
+    }
+}

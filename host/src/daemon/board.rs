@@ -1,0 +1,201 @@
+//! The daemon's shared state: who serves which kind, who read what, and who runs next.
+//!
+//! Watches call in while they hold their store's lock, so nothing here may read the cache.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Instant,
+};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{
+    queue::{self, Cause, Next, Queue},
+    wakes::Wakes,
+    worker::Notes,
+};
+use crate::{
+    cluster::{Delta, Feeds, Filter, Listener, Stamp},
+    engine::{Outside, Read},
+    model::{Key, Kind},
+    sandbox::Plugin,
+};
+
+/// A version of a plugin that is in service.
+pub struct Serving {
+    pub plugin: Arc<Plugin>,
+    pub feeds: Arc<Feeds>,
+    pub outside: Arc<dyn Outside>,
+}
+
+/// A controller, whatever its version, so that two versions never run one subject at once.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Role {
+    pub plugin: Arc<str>,
+    pub controller: String,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub role: Arc<Role>,
+    pub key: Key,
+}
+
+impl queue::Item for Job {
+    type Lane = Arc<str>;
+    type Stamp = Stamp;
+
+    fn lane(&self) -> Arc<str> {
+        self.role.plugin.clone()
+    }
+}
+
+/// A job whose turn has come.
+pub struct Turn {
+    pub job: Job,
+    pub cause: Cause,
+    pub notes: Notes,
+    /// `None` if the plugin has been removed.
+    pub serving: Option<Arc<Serving>>,
+}
+
+#[derive(Default)]
+pub struct Board {
+    state: Mutex<State>,
+    stirred: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    plugins: HashMap<Arc<str>, Arc<Serving>>,
+    roles: HashMap<Kind, Vec<Arc<Role>>>,
+    /// Every subject that has run and still exists. A running job has taken its notes along.
+    subjects: HashMap<Arc<Role>, HashMap<Key, Notes>>,
+    wakes: Wakes<Job>,
+    queue: Queue<Job>,
+}
+
+impl Board {
+    pub fn serving(&self, plugin: &str) -> Option<Arc<Serving>> {
+        self.state.lock().plugins.get(plugin).cloned()
+    }
+
+    /// Puts a version in service, or with `None` removes the plugin, and wakes all its subjects.
+    pub fn serve(&self, name: &str, serving: Option<Arc<Serving>>) {
+        let controllers = serving.iter().flat_map(|serving| &serving.plugin.manifest.controllers);
+        let roles: Vec<Arc<Role>> = controllers
+            .map(|controller| {
+                Role {
+                    plugin: name.into(),
+                    controller: controller.name.clone(),
+                    kind: controller.subjects.kind.clone(),
+                }
+                .into()
+            })
+            .collect();
+        self.stir(|state| {
+            state.roles.retain(|_, roles| {
+                roles.retain(|role| &*role.plugin != name);
+                !roles.is_empty()
+            });
+            roles.iter().for_each(|role| state.roles.entry(role.kind.clone()).or_default().push(role.clone()));
+            state.plugins.remove(name);
+            state.plugins.extend(serving.clone().map(|serving| (name.into(), serving)));
+            state.wake_subjects(|role| &*role.plugin == name);
+        });
+        // After the roles are in place, so that an object is either listed here or heard of.
+        for role in roles {
+            let keys = serving.iter().flat_map(|serving| serving.feeds.keys(&role.kind)).collect::<Vec<_>>();
+            self.stir(|state| {
+                keys.into_iter().for_each(|key| state.queue.wake(&Job { role: role.clone(), key }, None))
+            });
+        }
+    }
+
+    /// Waits for a job to be due. Dropping the future loses nothing.
+    pub async fn next(&self) -> Turn {
+        loop {
+            let timer = match self.state.lock().take() {
+                Ok(turn) => return turn,
+                Err(timer) => timer,
+            };
+            match timer {
+                Some(at) => drop(tokio::time::timeout_at(at.into(), self.stirred.notified()).await),
+                None => self.stirred.notified().await,
+            }
+        }
+    }
+
+    pub fn track(&self, job: &Job, read: &Read) {
+        self.state.lock().wakes.track(job, read);
+    }
+
+    /// Ends a turn. With no notes, the subject is forgotten until something wakes it.
+    pub fn finish(&self, job: Job, notes: Option<Notes>, reads: &HashSet<Read>, next: &Next<Stamp>) {
+        self.stir(|state| {
+            state.wakes.retain(&job, reads);
+            let subjects = state.subjects.entry(job.role.clone()).or_default();
+            match notes {
+                Some(notes) => subjects.insert(job.key.clone(), notes),
+                None => subjects.remove(&job.key),
+            };
+            if subjects.is_empty() {
+                state.subjects.remove(&job.role);
+            }
+            state.queue.finish(job, next);
+        });
+    }
+
+    fn stir(&self, change: impl FnOnce(&mut State)) {
+        change(&mut self.state.lock());
+        self.stirred.notify_one();
+    }
+}
+
+impl State {
+    /// The next turn, or else the time of the next timer.
+    fn take(&mut self) -> Result<Turn, Option<Instant>> {
+        let (job, cause) = self.queue.take(Instant::now()).ok_or_else(|| self.queue.next_timer())?;
+        let notes =
+            std::mem::take(self.subjects.entry(job.role.clone()).or_default().entry(job.key.clone()).or_default());
+        Ok(Turn { serving: self.plugins.get(&job.role.plugin).cloned(), job, cause, notes })
+    }
+
+    fn wake_subjects(&mut self, chosen: impl Fn(&Role) -> bool) {
+        for (role, subjects) in self.subjects.iter().filter(|(role, _)| chosen(role)) {
+            subjects.keys().for_each(|key| self.queue.wake(&Job { role: role.clone(), key: key.clone() }, None));
+        }
+    }
+}
+
+impl Listener for Board {
+    fn changed(&self, kind: &Kind, filter: Filter, delta: &Delta) {
+        let stamp = Some(delta.stamp());
+        self.stir(|State { roles, wakes, queue, .. }| {
+            wakes.readers_of(kind, delta).into_iter().for_each(|job| queue.wake(job, stamp));
+            if let (Filter::Everything, Some(roles), Some(object)) = (filter, roles.get(kind), delta.objects().next()) {
+                roles.iter().for_each(|role| queue.wake(&Job { role: role.clone(), key: object.key.clone() }, stamp));
+            }
+        });
+    }
+
+    fn availability_changed(&self, kind: &Kind) {
+        self.stir(|state| {
+            let declares = |serving: &Serving| {
+                serving
+                    .plugin
+                    .manifest
+                    .controllers
+                    .iter()
+                    .flat_map(|controller| controller.kinds())
+                    .any(|declared| declared == kind)
+            };
+            let users: HashSet<Arc<str>> =
+                state.plugins.iter().filter(|(_, serving)| declares(serving)).map(|(name, _)| name.clone()).collect();
+            state.wake_subjects(|role| users.contains(&role.plugin));
+        });
+    }
+}

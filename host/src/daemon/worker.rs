@@ -1,0 +1,171 @@
+//! One turn of one subject: look it up, decide, execute, and say when it should run again.
+
+use std::{
+    collections::HashSet,
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::FutureExt;
+use tracing::{Instrument, debug, error, info, warn};
+
+use super::{
+    Daemon,
+    board::{Job, Serving, Turn},
+    pace::Pace,
+    queue::{Cause, Next},
+};
+use crate::{
+    cluster::{Action, Change, Executed, LiveWorld, Memory, execute},
+    engine::{Case, Decision, Read, decide},
+    model::{
+        Event, Fault, Outcome, Owner, Reason, Severity,
+        json::fingerprint,
+        text::{cut, one_line},
+    },
+    sandbox::{Level, Line},
+};
+
+const MAX_LOGGED_BYTES: usize = 4096;
+
+/// What the daemon keeps about a subject between its turns.
+#[derive(Default)]
+pub struct Notes {
+    memory: Memory,
+    pace: Pace,
+    /// The last verdict that was logged, so that a retry does not repeat it.
+    logged: Option<u64>,
+    /// Tells of a subject that never settles, for as long as that lasts.
+    restless: Option<Event>,
+}
+
+/// What a turn did.
+struct Done {
+    executed: Executed,
+    reads: HashSet<Read>,
+    wake_after: Option<Duration>,
+}
+
+pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
+    let Turn { job, cause, mut notes, serving } = turn;
+    let (plugin, controller) = (&*job.role.plugin, &job.role.controller);
+    let span = tracing::error_span!("reconcile", plugin, controller, subject = one_line(&job.key.to_string()));
+    async {
+        // A bug in the host must not leave the subject taken for ever.
+        let turn = AssertUnwindSafe(reconcile(&daemon, &job, serving, &mut notes)).catch_unwind().await;
+        let turn = turn.unwrap_or_else(|_| Err(Reason::Unavailable.because("the host has a bug; please report it")));
+        let failed = |fault| Done {
+            executed: Executed { verdict: Err(fault), changes: Vec::new(), resume_at: None },
+            reads: HashSet::new(),
+            wake_after: None,
+        };
+        match turn.unwrap_or_else(|fault| Some(failed(fault))) {
+            Some(done) => finish(&daemon, job.clone(), cause, notes, done),
+            None => daemon.board.finish(
+                job.clone(),
+                None,
+                &HashSet::new(),
+                &Next { echoes: HashSet::new(), on_echo: Instant::now(), timer: None },
+            ),
+        }
+    }
+    .instrument(span)
+    .await;
+}
+
+/// `None` means that there is nothing to do: the subject or the controller has gone, or the host is stopping.
+async fn reconcile(
+    daemon: &Daemon,
+    job: &Job,
+    serving: Option<Arc<Serving>>,
+    notes: &mut Notes,
+) -> Result<Option<Done>, Fault> {
+    let Some(serving) = serving else { return Ok(None) };
+    let decided = tokio::select! {
+        decided = consult(daemon, job, &serving) => decided?,
+        () = daemon.stopping() => None,
+    };
+    let Some(mut decision) = decided else { return Ok(None) };
+    decision.log.iter().for_each(log_guest);
+    decision.events.extend(notes.restless.clone());
+    let executed = execute(&daemon.cache, &decision, &mut notes.memory).await;
+    Ok(Some(Done { executed, reads: decision.reads, wake_after: decision.wake_after }))
+}
+
+async fn consult(daemon: &Daemon, job: &Job, serving: &Serving) -> Result<Option<Decision>, Fault> {
+    let role = &job.role;
+    let mut controllers = serving.plugin.manifest.controllers.iter();
+    let Some(controller) =
+        controllers.position(|controller| controller.name == role.controller && controller.subjects.kind == role.kind)
+    else {
+        return Ok(None);
+    };
+    let Some((target, subject)) = serving.feeds.subject(&role.kind, &job.key).await? else { return Ok(None) };
+    let (board, reader) = (daemon.board.clone(), job.clone());
+    let case = Case {
+        plugin: serving.plugin.clone(),
+        controller,
+        owner: Owner::new(&role.plugin, &role.controller, target),
+        subject,
+        world: Arc::new(LiveWorld {
+            feeds: serving.feeds.clone(),
+            on_read: move |read: &Read| board.track(&reader, read),
+        }),
+        outside: serving.outside.clone(),
+    };
+    daemon.sandbox.aside(decide(case)).await.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))
+}
+
+fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, Done { executed, reads, wake_after }: Done) {
+    let Executed { verdict, changes, resume_at } = executed;
+    for change in &changes {
+        let line = one_line(&change.to_string());
+        if change.action == Action::Reported { debug!("{line}") } else { info!("{line}") }
+    }
+    log_verdict(&verdict, &mut notes.logged);
+
+    let delays = notes.pace.after(cause, &verdict, !changes.is_empty(), wake_after);
+    let warn_of = |change: &Change| {
+        let note = format!(
+            "slowed down, because every call has {change} again: plan the same from the same input, with no time or random value"
+        );
+        warn!("{}", one_line(&note));
+        Event { severity: Severity::Warning, reason: "NeverSettles".into(), note }
+    };
+    notes.restless =
+        if notes.pace.is_restless() { notes.restless.take().or_else(|| changes.first().map(warn_of)) } else { None };
+
+    let now = Instant::now();
+    let timer = delays.timer.map(|delay| now + delay).into_iter().chain(resume_at.filter(|_| verdict.is_err())).min();
+    let next = Next { echoes: changes.iter().map(|change| change.stamp).collect(), on_echo: now + delays.echo, timer };
+    daemon.board.finish(job, Some(notes), &reads, &next);
+}
+
+fn log_verdict(verdict: &Result<Outcome, Fault>, logged: &mut Option<u64>) {
+    let line = match verdict {
+        Err(Fault { reason: Reason::Superseded, .. }) => return,
+        Err(fault) => fault.message.clone(),
+        Ok(Outcome::Done) => "done".to_owned(),
+        Ok(Outcome::Waiting(message)) => format!("waiting: {message}"),
+        Ok(Outcome::Retry(message)) => format!("retrying: {message}"),
+        Ok(Outcome::Stalled(message)) => format!("stalled: {message}"),
+    };
+    let line = one_line(&cut(&line, MAX_LOGGED_BYTES));
+    let repeated = logged.replace(fingerprint(&line)) == Some(fingerprint(&line));
+    if repeated || matches!(verdict, Ok(Outcome::Done | Outcome::Waiting(_))) {
+        debug!("{line}")
+    } else {
+        warn!("{line}")
+    }
+}
+
+fn log_guest(line: &Line) {
+    let text = one_line(&line.text);
+    match line.level {
+        Level::Debug => debug!(target: "plugin", "{text}"),
+        Level::Info => info!(target: "plugin", "{text}"),
+        Level::Warn => warn!(target: "plugin", "{text}"),
+        Level::Error => error!(target: "plugin", "{text}"),
+    }
+}

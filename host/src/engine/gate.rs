@@ -1,0 +1,150 @@
+//! The one permission check: a controller reaches only the kinds and namespaces that it declared.
+
+use std::{ops::Deref, sync::Arc};
+
+use super::{Query, World};
+use crate::model::{
+    Controller, Fault, Grant, Key, Kind, Reason, Reference, Resource, Selector, Target,
+    text::{cut, is_dns_label, is_object_name},
+};
+
+/// Proof that the gate allowed something.
+#[derive(Clone, Debug)]
+pub struct Permitted<T>(T);
+
+impl<T> Deref for Permitted<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Read,
+    Own,
+}
+
+impl Verb {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Own => "own",
+        }
+    }
+}
+
+/// The rights of one controller while it acts for one subject.
+pub struct Gate<'a> {
+    pub plugin: &'a str,
+    pub controller: &'a Controller,
+    pub subject: &'a Target,
+    pub world: &'a dyn World,
+}
+
+impl Gate<'_> {
+    /// A controller may always write the status of its own subject.
+    pub fn subject(&self) -> Permitted<Target> {
+        Permitted(self.subject.clone())
+    }
+
+    /// Whether the cluster serves a declared kind, and how.
+    pub async fn served(&self, verb: Verb, kind: &Kind) -> Result<Option<Arc<Resource>>, Fault> {
+        if self.grants(verb, kind).next().is_none() && (verb != Verb::Read || kind != self.subject.kind()) {
+            let (plugin, verb, kind) = (self.plugin, verb.word(), cut(&kind.to_string(), 400));
+            return Err(Reason::Denied
+                .because(format!(r#"{plugin} may not {verb} {kind}: add it to "{verb}s" in the manifest"#)));
+        }
+        self.world.resource(kind).await
+    }
+
+    pub async fn children(&self, kind: &Kind) -> Result<Permitted<Kind>, Fault> {
+        self.resource(Verb::Own, kind).await?;
+        Ok(Permitted(kind.clone()))
+    }
+
+    pub async fn object(&self, verb: Verb, reference: &Reference) -> Result<Permitted<Target>, Fault> {
+        let Reference { kind, key } = reference;
+        let resource = self.resource(verb, kind).await?;
+        if !is_object_name(&key.name) {
+            let name = cut(&key.name, 300);
+            let rule = "a name has 1 to 253 characters and no / or %";
+            return Err(Reason::InvalidPlan.because(format!("{name:?} cannot name a {}: {rule}", kind.name)));
+        }
+        let namespace = self.namespace(verb, &resource, key.namespace.as_deref(), &key.name)?;
+        Ok(Permitted(Target { resource, key: Key { namespace, name: key.name.clone() } }))
+    }
+
+    pub async fn query(
+        &self,
+        kind: Kind,
+        namespace: Option<&str>,
+        selector: Selector,
+    ) -> Result<Permitted<Query>, Fault> {
+        let resource = self.resource(Verb::Read, &kind).await?;
+        let namespace = match namespace {
+            Some("*") if resource.namespaced && !self.roams(Verb::Read, &kind) => {
+                return Err(self.confined(Verb::Read, &format!("{} in all namespaces", kind.name)));
+            }
+            Some("*") => None,
+            named => self.namespace(Verb::Read, &resource, named.filter(|name| !name.is_empty()), "*")?,
+        };
+        Ok(Permitted(Query { kind, namespace, selector }))
+    }
+
+    async fn resource(&self, verb: Verb, kind: &Kind) -> Result<Arc<Resource>, Fault> {
+        self.served(verb, kind).await?.ok_or_else(|| Fault::not_served(kind))
+    }
+
+    fn namespace(
+        &self,
+        verb: Verb,
+        resource: &Resource,
+        asked: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Arc<str>>, Fault> {
+        let (kind, home) = (&resource.kind, self.subject.key.namespace.as_deref());
+        if !resource.namespaced {
+            return Ok(None);
+        }
+        let Some(namespace) = asked.or(home) else {
+            let cause = "the subject is cluster-scoped, so give one";
+            return Err(Reason::InvalidPlan.because(format!("{} {name} has no namespace: {cause}", kind.name)));
+        };
+        if !is_dns_label(namespace) {
+            return Err(
+                Reason::InvalidPlan.because(format!("{:?} is not the name of a namespace", cut(namespace, 100)))
+            );
+        }
+        let thing = || format!("{} {namespace}/{name}", kind.name);
+        if Some(namespace) != home && !self.roams(verb, kind) {
+            return Err(self.confined(verb, &thing()));
+        }
+        if let Some(only) = self.world.namespace().filter(|only| *only != namespace) {
+            let (plugin, verb, thing) = (self.plugin, verb.word(), thing());
+            let cause = format!("the host serves only the namespace {only}; run it without --namespace");
+            return Err(Reason::Forbidden.because(format!("{plugin} may not {verb} {thing}: {cause}")));
+        }
+        Ok(Some(namespace.into()))
+    }
+
+    /// A cluster-scoped subject has no namespace to be kept in.
+    fn roams(&self, verb: Verb, kind: &Kind) -> bool {
+        self.subject.key.namespace.is_none() || self.grants(verb, kind).any(|grant| grant.any_namespace)
+    }
+
+    fn confined(&self, verb: Verb, thing: &str) -> Fault {
+        let (plugin, verb) = (self.plugin, verb.word());
+        let advice = format!(r#"stay in the subject's namespace, or set "anyNamespace" on the kind in "{verb}s""#);
+        Reason::Denied.because(format!("{plugin} may not {verb} {thing}: {advice}"))
+    }
+
+    fn grants<'a>(&'a self, verb: Verb, kind: &'a Kind) -> impl Iterator<Item = &'a Grant> {
+        let grants: Vec<&Grant> = match verb {
+            Verb::Read => self.controller.grants().collect(),
+            Verb::Own => self.controller.owns.iter().collect(),
+        };
+        grants.into_iter().filter(move |grant| grant.kind == *kind)
+    }
+}

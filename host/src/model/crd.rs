@@ -1,0 +1,127 @@
+//! The CRDs that plugins ship, and what the host adds to them.
+
+use serde_json::{Value, json};
+
+use super::{
+    Controller, Kind, Resource,
+    json::{Members, drop_nulls, object_at},
+    marks,
+    text::{digest, is_dns_name},
+};
+
+pub fn resource() -> Resource {
+    let kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
+    Resource { kind, plural: "customresourcedefinitions".into(), namespaced: false, has_status: true }
+}
+
+pub fn is_crd(kind: &Kind) -> bool {
+    kind.is("apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+pub fn name(crd: &Value) -> &str {
+    crd["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+pub fn defines(crd: &Value, kind: &Kind) -> bool {
+    crd["spec"]["group"] == kind.group() && crd["spec"]["names"]["kind"] == *kind.name
+}
+
+/// Checks what the host itself relies on. The API server checks the rest.
+pub(super) fn check(crd: &Value) -> Result<(), String> {
+    let kind = resource().kind;
+    if crd["apiVersion"] != *kind.api_version || crd["kind"] != *kind.name {
+        return Err(format!("it must be an {kind}"));
+    }
+    let spec = &crd["spec"];
+    let (Some(plural), Some(group), Some(_)) =
+        (spec["names"]["plural"].as_str(), spec["group"].as_str(), spec["names"]["kind"].as_str())
+    else {
+        return Err("it needs spec.group, spec.names.kind and spec.names.plural".into());
+    };
+    let expected = format!("{plural}.{group}");
+    if name(crd) != expected || !is_dns_name(&expected) || !group.contains('.') {
+        return Err(format!(
+            "{:?} must be named <plural>.<group>, in lower case and with a dot in the group",
+            name(crd)
+        ));
+    }
+    let has_schema = |version: &Value| version["schema"]["openAPIV3Schema"].is_object();
+    if !spec["versions"].as_array().is_some_and(|versions| !versions.is_empty() && versions.iter().all(has_schema)) {
+        return Err(format!("{expected} needs spec.versions, each with schema.openAPIV3Schema"));
+    }
+    Ok(())
+}
+
+/// Adds the host's marks and, if a controller keeps the kind's status, the conventional fields.
+pub(super) fn complete(crd: &Value, plugin: &str, keeper: Option<&Controller>) -> Value {
+    let mut spec = crd["spec"].as_object().cloned().unwrap_or_default();
+    drop_nulls(&mut spec);
+    if keeper.is_some() {
+        let versions = spec.get_mut("versions").and_then(Value::as_array_mut);
+        versions.into_iter().flatten().filter_map(Value::as_object_mut).for_each(add_conventions);
+    }
+    let unreserved = |field: &str| -> Members {
+        let given = crd["metadata"][field].as_object().into_iter().flatten();
+        given.filter(|(key, _)| !marks::is_reserved(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+    };
+    let mut complete = json!({
+        "apiVersion": crd["apiVersion"],
+        "kind": crd["kind"],
+        "metadata": {"name": name(crd), "labels": unreserved("labels"), "annotations": unreserved("annotations")},
+        "spec": spec,
+    });
+    complete["metadata"]["labels"][marks::PLUGIN] = plugin.into();
+    complete["metadata"]["annotations"][marks::APPLIED] = digest(&complete.to_string()).into();
+    complete
+}
+
+fn add_conventions(version: &mut Members) {
+    object_at(object_at(version, "subresources"), "status");
+
+    let root = object_at(object_at(version, "schema"), "openAPIV3Schema");
+    let status = object_at(object_at(root, "properties"), "status");
+    status.insert("type".into(), "object".into());
+    // The host must be able to report a failure before the plugin has set any status.
+    status.remove("required");
+    let fields = object_at(status, "properties");
+    fields.insert("conditions".into(), conditions_schema());
+    let generation = "The generation that this status was worked out from.";
+    fields
+        .insert("observedGeneration".into(), json!({"type": "integer", "format": "int64", "description": generation}));
+    fields.entry("phase").or_insert(json!({"type": "string", "description": "The state that the object is in."}));
+
+    let ready = |field: &str| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
+    let conventional = [
+        json!({"name": "Ready", "type": "string", "jsonPath": ready("status")}),
+        json!({"name": "Status", "type": "string", "jsonPath": ready("message")}),
+        json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}),
+    ];
+    if let Value::Array(columns) = version.entry("additionalPrinterColumns").or_insert(json!([])) {
+        for column in conventional {
+            if !columns.iter().any(|own| own["name"] == column["name"]) {
+                columns.push(column);
+            }
+        }
+    }
+}
+
+fn conditions_schema() -> Value {
+    json!({
+        "type": "array",
+        "description": "Ready, Reconciling and Stalled, and any conditions that the operator adds.",
+        "x-kubernetes-list-type": "map",
+        "x-kubernetes-list-map-keys": ["type"],
+        "items": {
+            "type": "object",
+            "required": ["type", "status"],
+            "properties": {
+                "type": {"type": "string"},
+                "status": {"type": "string", "enum": ["True", "False", "Unknown"]},
+                "reason": {"type": "string"},
+                "message": {"type": "string"},
+                "observedGeneration": {"type": "integer", "format": "int64"},
+                "lastTransitionTime": {"type": "string", "format": "date-time"},
+            },
+        },
+    })
+}

@@ -1,0 +1,164 @@
+//! Operations on JSON documents.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+pub type Members = Map<String, Value>;
+
+/// Parses a document, with the path of the offending field in the error.
+pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| error.to_string())?;
+    reader.end().map_err(|error| error.to_string())?;
+    Ok(value)
+}
+
+/// How much work a document is, found without building it.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Extent {
+    pub depth: usize,
+    /// An upper bound: an empty list or object counts twice.
+    pub values: usize,
+}
+
+pub fn extent(text: &str) -> Extent {
+    let mut extent = Extent { depth: 0, values: 1 };
+    let (mut depth, mut quoted) = (0_usize, false);
+    let mut bytes = text.bytes();
+    while let Some(byte) = bytes.next() {
+        match (quoted, byte) {
+            (_, b'"') => quoted = !quoted,
+            (true, b'\\') => drop(bytes.next()),
+            (false, b'[' | b'{') => {
+                depth += 1;
+                extent.depth = extent.depth.max(depth);
+                extent.values += 1;
+            }
+            (false, b']' | b'}') => depth = depth.saturating_sub(1),
+            (false, b',') => extent.values += 1,
+            _ => {}
+        }
+    }
+    extent
+}
+
+/// Leaves out null members at every depth. Empty objects stay: `emptyDir: {}` means something.
+pub fn drop_nulls(members: &mut Members) {
+    fn descend(value: &mut Value) {
+        match value {
+            Value::Object(members) => drop_nulls(members),
+            Value::Array(items) => items.iter_mut().for_each(descend),
+            _ => {}
+        }
+    }
+    members.retain(|_, value| !value.is_null());
+    members.values_mut().for_each(descend);
+}
+
+/// Whether `live` holds all that `planned` says. It may hold more members, but no more list items.
+pub fn agrees(planned: &Value, live: &Value) -> bool {
+    match (planned, live) {
+        (Value::Object(planned), Value::Object(live)) => {
+            planned.iter().all(|(name, value)| live.get(name).is_some_and(|live| agrees(value, live)))
+        }
+        (Value::Array(planned), Value::Array(live)) => {
+            planned.len() == live.len() && planned.iter().zip(live).all(|(planned, live)| agrees(planned, live))
+        }
+        _ => planned == live,
+    }
+}
+
+/// The object under `name`, which replaces anything else that is there.
+pub fn object_at<'a>(members: &'a mut Members, name: &str) -> &'a mut Members {
+    let mut slot = members.entry(name).or_insert(Value::Null);
+    loop {
+        match slot {
+            Value::Object(members) => return members,
+            other => {
+                *other = Value::Object(Members::new());
+                slot = other;
+            }
+        }
+    }
+}
+
+/// A quick hash for comparisons within this process. It is never stored.
+pub fn fingerprint(value: &(impl Hash + ?Sized)) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// JSON that also reads the same as YAML, which is how the API server parses an apply.
+/// YAML refuses some raw characters and folds others into spaces.
+pub fn to_yaml_safe(value: &Value) -> String {
+    let unsafe_in_yaml =
+        |c: char| matches!(c, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+    let text = value.to_string();
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if unsafe_in_yaml(c) { safe.push_str(&format!("\\u{:04x}", u32::from(c))) } else { safe.push(c) }
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn arbitrary(rng: &mut fastrand::Rng, depth: usize) -> Value {
+        let text = |rng: &mut fastrand::Rng| -> String {
+            (0..rng.usize(..6))
+                .map(|_| rng.choice("a\"\\[{,\u{85}\u{fffe}😀".chars().collect::<Vec<_>>()).unwrap())
+                .collect()
+        };
+        match rng.u8(..if depth == 0 { 2 } else { 4 }) {
+            0 => json!(rng.u8(..)),
+            1 => json!(text(rng)),
+            2 => (0..rng.usize(1..4)).map(|_| arbitrary(rng, depth - 1)).collect(),
+            _ => (0..rng.usize(1..4)).map(|_| (text(rng), arbitrary(rng, depth - 1))).collect(),
+        }
+    }
+
+    fn walk(value: &Value) -> Extent {
+        let inner: Vec<Extent> = match value {
+            Value::Array(items) => items.iter().map(walk).collect(),
+            Value::Object(members) => members.values().map(walk).collect(),
+            _ => vec![],
+        };
+        Extent {
+            depth: inner.iter().map(|extent| extent.depth + 1).max().unwrap_or(0),
+            values: 1 + inner.iter().map(|extent| extent.values).sum::<usize>(),
+        }
+    }
+
+    #[test]
+    fn any_document_is_measured_as_a_parser_would_and_survives_escaping() {
+        for seed in 0..500 {
+            let value = arbitrary(&mut fastrand::Rng::with_seed(seed), 5);
+            assert_eq!(extent(&value.to_string()), walk(&value), "seed {seed}");
+            let safe = to_yaml_safe(&value);
+            assert!(!safe.contains(['\u{85}', '\u{fffe}']), "seed {seed}");
+            assert_eq!(parse::<Value>(&safe), Ok(value), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn nulls_go_and_empty_objects_stay() {
+        let mut members: Members = parse(r#"{"a": null, "b": [{"c": null}, null], "emptyDir": {}}"#).unwrap();
+        drop_nulls(&mut members);
+        assert_eq!(Value::Object(members), json!({"b": [{}, null], "emptyDir": {}}));
+    }
+
+    #[test]
+    fn defaults_agree_but_missing_fields_and_extra_items_do_not() {
+        let planned = json!({"ports": [{"port": 80}], "on": false});
+        assert!(agrees(&planned, &json!({"ports": [{"port": 80, "protocol": "TCP"}], "on": false})));
+        assert!(!agrees(&planned, &json!({"ports": [{"port": 80}]})));
+        assert!(!agrees(&planned, &json!({"ports": [{"port": 80}, {"port": 81}], "on": false})));
+    }
+}

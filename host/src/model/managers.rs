@@ -1,0 +1,75 @@
+//! An object's `managedFields`, cut down to what ownership and drift need.
+
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
+
+use super::{json, marks};
+
+/// One entry of `managedFields`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manager {
+    pub name: Box<str>,
+    /// Whether the fields were set by server-side apply rather than by an update.
+    pub applied: bool,
+    /// Changes whenever the manager gains or loses a field.
+    pub fields: u64,
+    /// Present for the status subresource; filled in only for the host's own managers.
+    pub status: Option<Box<StatusFields>>,
+}
+
+/// The parts of a status that a manager wrote.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct StatusFields {
+    pub keys: Vec<String>,
+    pub conditions: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Entry<'a> {
+    #[serde(default)]
+    manager: String,
+    #[serde(default)]
+    operation: String,
+    #[serde(default)]
+    subresource: String,
+    #[serde(borrow, rename = "fieldsV1")]
+    fields: Option<&'a RawValue>,
+}
+
+pub(super) fn parse(managed_fields: &RawValue) -> serde_json::Result<Box<[Manager]>> {
+    let entries: Vec<Entry<'_>> = serde_json::from_str(managed_fields.get())?;
+    let summarise = |entry: Entry<'_>| {
+        let fields = entry.fields.map_or("", RawValue::get);
+        let status = (entry.subresource == "status").then(|| {
+            Box::new(if marks::is_host_manager(&entry.manager) {
+                status_fields(fields)
+            } else {
+                StatusFields::default()
+            })
+        });
+        Manager {
+            name: entry.manager.into(),
+            applied: entry.operation == "Apply",
+            fields: json::fingerprint(fields),
+            status,
+        }
+    };
+    Ok(entries.into_iter().map(summarise).collect())
+}
+
+fn status_fields(fields: &str) -> StatusFields {
+    let fields: Value = serde_json::from_str(fields).unwrap_or_default();
+    let status = &fields["f:status"];
+    let keys = status.as_object().into_iter().flatten().filter_map(|(key, _)| key.strip_prefix("f:"));
+    // Only whoever added a condition owns its type; editing another's does not make it ours.
+    let added =
+        status["f:conditions"].as_object().into_iter().flatten().filter(|(_, owned)| !owned["f:type"].is_null());
+    let condition = |key: &str| {
+        let key: Value = serde_json::from_str(key.strip_prefix("k:")?).ok()?;
+        key["type"].as_str().map(str::to_owned)
+    };
+    StatusFields {
+        keys: keys.map(str::to_owned).collect(),
+        conditions: added.filter_map(|(key, _)| condition(key)).collect(),
+    }
+}

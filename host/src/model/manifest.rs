@@ -1,0 +1,263 @@
+//! What a plugin says about itself: its CRDs, its controllers and what they may touch.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Kind, Selector, crd, json,
+    text::{is_dns_label, is_qualified_name, is_reason},
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Manifest {
+    pub name: String,
+    pub version: String,
+    #[serde(default)]
+    pub crds: Vec<Value>,
+    pub controllers: Vec<Controller>,
+    #[serde(skip)]
+    text: Box<str>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Controller {
+    pub name: String,
+    #[serde(rename = "for")]
+    pub subjects: Subjects,
+    #[serde(default)]
+    pub owns: Vec<Grant>,
+    #[serde(default)]
+    pub reads: Vec<Grant>,
+    #[serde(default)]
+    pub amends: Vec<Grant>,
+    #[serde(default)]
+    pub removes: Vec<Grant>,
+    #[serde(default)]
+    pub finalizer: bool,
+    #[serde(default)]
+    pub states: BTreeMap<String, Vec<String>>,
+}
+
+/// The objects that a controller reconciles.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Entry")]
+pub struct Subjects {
+    pub kind: Kind,
+    pub labels: Selector,
+    /// Keys that a subject must have.
+    pub annotations: Vec<String>,
+}
+
+/// A kind that a controller may touch.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Entry")]
+pub struct Grant {
+    pub kind: Kind,
+    pub any_namespace: bool,
+    pub status: bool,
+}
+
+/// How both [`Subjects`] and a [`Grant`] are written.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+struct Entry {
+    api_version: String,
+    kind: String,
+    labels: Option<String>,
+    annotations: Option<Vec<String>>,
+    any_namespace: Option<bool>,
+    status: Option<bool>,
+    // Hints for tools that have no cluster to ask.
+    #[serde(rename = "resource")]
+    _resource: Option<String>,
+    #[serde(rename = "scope")]
+    _scope: Option<Scope>,
+}
+
+#[derive(Deserialize)]
+enum Scope {
+    Namespaced,
+    Cluster,
+}
+
+impl Entry {
+    fn kind(&self) -> Result<Kind, String> {
+        let kind = Kind::new(&self.api_version, &self.kind);
+        let advice = r#"write one as "apiVersion": "apps/v1", "kind": "Deployment""#;
+        if kind.is_well_formed() { Ok(kind) } else { Err(format!("{:?} is not a kind: {advice}", kind.to_string())) }
+    }
+}
+
+impl TryFrom<Entry> for Subjects {
+    type Error = String;
+
+    fn try_from(entry: Entry) -> Result<Self, String> {
+        if entry.any_namespace.is_some() || entry.status.is_some() {
+            return Err(r#""anyNamespace" and "status" do not belong in "for""#.into());
+        }
+        if let Some(key) = entry.annotations.iter().flatten().find(|key| !is_qualified_name(key)) {
+            return Err(format!("{key:?} is not an annotation key"));
+        }
+        let kind = entry.kind()?;
+        Ok(Self {
+            kind,
+            labels: entry.labels.unwrap_or_default().parse()?,
+            annotations: entry.annotations.unwrap_or_default(),
+        })
+    }
+}
+
+impl TryFrom<Entry> for Grant {
+    type Error = String;
+
+    fn try_from(entry: Entry) -> Result<Self, String> {
+        if entry.labels.is_some() || entry.annotations.is_some() {
+            return Err(r#""labels" and "annotations" belong only in "for""#.into());
+        }
+        Ok(Self {
+            kind: entry.kind()?,
+            any_namespace: entry.any_namespace == Some(true),
+            status: entry.status == Some(true),
+        })
+    }
+}
+
+const MAX_CONTROLLERS: usize = 64;
+const MAX_KINDS: usize = 256;
+
+impl Manifest {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let manifest = Self { text: text.into(), ..json::parse(text)? };
+        check_name("name", &manifest.name)?;
+        if manifest.version.is_empty()
+            || manifest.version.len() > 64
+            || !manifest.version.bytes().all(|b| b.is_ascii_graphic())
+        {
+            return Err(r#"version: write one such as "0.1.0", with no spaces and at most 64 characters"#.into());
+        }
+        if !(1..=MAX_CONTROLLERS).contains(&manifest.controllers.len()) {
+            return Err(format!("controllers: list at least 1 and at most {MAX_CONTROLLERS}"));
+        }
+        if manifest.controllers.iter().map(|controller| controller.kinds().count()).sum::<usize>() > MAX_KINDS {
+            return Err(format!("controllers: together they declare more than the limit of {MAX_KINDS} kinds"));
+        }
+        let mut names = HashSet::new();
+        for (index, controller) in manifest.controllers.iter().enumerate() {
+            controller.check().map_err(|error| format!("controllers[{index}].{error}"))?;
+            if !names.insert(controller.name.as_str()) {
+                return Err(format!("controllers[{index}].name: {:?} is used twice; rename one", controller.name));
+            }
+        }
+        let mut names = HashSet::new();
+        for (index, definition) in manifest.crds.iter().enumerate() {
+            crd::check(definition).map_err(|error| format!("crds[{index}]: {error}"))?;
+            if !names.insert(crd::name(definition)) {
+                return Err(format!("crds[{index}]: {} is listed twice", crd::name(definition)));
+            }
+        }
+        Ok(manifest)
+    }
+
+    /// The manifest as the plugin wrote it.
+    pub fn document(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap_or_default()
+    }
+
+    /// Whether the host keeps the conventional status for this controller's subjects. Of several
+    /// controllers for one of the plugin's kinds only the first does, or they would fight over `Ready`.
+    pub fn keeps_status(&self, controller: &Controller) -> bool {
+        self.crds.iter().any(|definition| self.keeper(definition).is_some_and(|keeper| keeper.name == controller.name))
+    }
+
+    /// The CRDs as the host installs them.
+    pub fn completed_crds(&self) -> Vec<Value> {
+        self.crds.iter().map(|definition| crd::complete(definition, &self.name, self.keeper(definition))).collect()
+    }
+
+    fn keeper(&self, definition: &Value) -> Option<&Controller> {
+        self.controllers.iter().find(|controller| crd::defines(definition, &controller.subjects.kind))
+    }
+}
+
+impl Controller {
+    pub fn grants(&self) -> impl Iterator<Item = &Grant> {
+        self.owns.iter().chain(&self.reads).chain(&self.amends).chain(&self.removes)
+    }
+
+    /// Every kind that the controller declares, its subjects' first.
+    pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
+        [&self.subjects.kind].into_iter().chain(self.grants().map(|grant| &grant.kind))
+    }
+
+    fn check(&self) -> Result<(), String> {
+        check_name("name", &self.name)?;
+        for (list, grants) in [("owns", &self.owns), ("removes", &self.removes)] {
+            if grants.iter().any(|grant| crd::is_crd(&grant.kind)) {
+                return Err(format!(r#"{list}: the host never owns or deletes a CRD; ship it under "crds""#));
+            }
+        }
+        for (list, grants) in [("owns", &self.owns), ("reads", &self.reads), ("removes", &self.removes)] {
+            if grants.iter().any(|grant| grant.status) {
+                return Err(format!(r#"{list}: "status" belongs only in "amends""#));
+            }
+        }
+        if let Some(state) = self.states.keys().find(|state| !is_reason(state)) {
+            return Err(format!("states: {state:?} is not a word in CamelCase"));
+        }
+        if let Some(state) = self.states.values().flatten().find(|next| !self.states.contains_key(*next)) {
+            return Err(format!("states: a transition leads to {state:?}, which is not listed as a state"));
+        }
+        if self.finalizer || self.subjects.labels != Selector::default() || !self.subjects.annotations.is_empty() {
+            return Err(
+                "for: this version of Peapod supports neither finalizers nor choosing subjects by label or annotation"
+                    .into(),
+            );
+        }
+        Ok(())
+    }
+}
+
+fn check_name(field: &str, name: &str) -> Result<(), String> {
+    if is_dns_label(name) {
+        return Ok(());
+    }
+    Err(format!("{field}: {name:?} must be at most 63 lower-case letters, digits and inner hyphens"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn refusal(controller: Value) -> String {
+        let mut whole = json!({"name": "main", "for": {"apiVersion": "v1", "kind": "Pod"}});
+        whole.as_object_mut().unwrap().extend(controller.as_object().unwrap().clone());
+        Manifest::parse(&json!({"name": "web", "version": "1", "controllers": [whole]}).to_string()).unwrap_err()
+    }
+
+    #[test]
+    fn a_refusal_gives_the_path_and_the_cause() {
+        let crd = json!([{"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}]);
+        for (controller, expected) in [
+            (json!({"own": []}), "controllers[0].own: unknown field `own`"),
+            (json!({"name": "Main"}), "controllers[0].name: \"Main\" must be"),
+            (json!({"for": {"kind": "Pod"}}), "controllers[0].for: missing field `apiVersion`"),
+            (
+                json!({"reads": [{"apiVersion": "../v1", "kind": "Pod"}]}),
+                "controllers[0].reads[0]: \"../v1 Pod\" is not a kind",
+            ),
+            (json!({"reads": [{"apiVersion": "v1", "kind": "Pod", "labels": "a"}]}), "belong only in \"for\""),
+            (json!({"owns": [{"apiVersion": "v1", "kind": "Pod", "status": true}]}), "belongs only in \"amends\""),
+            (json!({"owns": crd}), "never owns or deletes a CRD"),
+            (json!({"states": {"A": ["B"]}}), "leads to \"B\""),
+        ] {
+            let error = refusal(controller);
+            assert!(error.contains(expected), "{error}");
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The names that the host writes into clusters. They outlive any release, so none may change.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Kind, Object, Target, text::digest};
+
+/// Label on a child: its owner's id.
+pub const OWNER: &str = "peapod.dev/owner";
+/// Annotation on a child: its owner, for people to read.
+pub const MANAGED_BY: &str = "peapod.dev/managed-by";
+/// Annotation on a child or a CRD: digests of its name and of what was planned.
+pub const APPLIED: &str = "peapod.dev/applied";
+/// Annotation on a child: its `prune` option, unless that is `delete`.
+pub const PRUNE: &str = "peapod.dev/prune";
+/// Annotation on a child whose marks were repaired without an apply: its version before that.
+pub const LINKED: &str = "peapod.dev/linked";
+/// Label on a CRD: the plugin that installed it.
+pub const PLUGIN: &str = "peapod.dev/plugin";
+
+const MANAGER_PREFIX: &str = "peapod:";
+
+/// Whether only the host may write this label, annotation or finalizer.
+pub fn is_reserved(key: &str) -> bool {
+    key.starts_with("peapod.dev/")
+}
+
+pub fn is_host_manager(name: &str) -> bool {
+    name.starts_with(MANAGER_PREFIX)
+}
+
+/// The field manager of a plugin's CRDs.
+pub fn crd_manager(plugin: &str) -> String {
+    format!("peapod-crd:{plugin}")
+}
+
+/// The value of the [`OWNER`] label.
+pub type OwnerId = Arc<str>;
+
+/// Whom a child belongs to: one controller of one plugin, acting for one subject.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    pub id: OwnerId,
+    pub manager: String,
+    /// `plugin/controller`.
+    pub actor: String,
+    pub subject: Target,
+}
+
+impl Owner {
+    /// The id leaves out the subject's uid and version, so it survives a restore and an API upgrade.
+    pub fn new(plugin: &str, controller: &str, subject: Target) -> Self {
+        let (kind, key) = (subject.kind(), &subject.key);
+        let parts = [plugin, controller, kind.group(), &kind.name, key.namespace.as_deref().unwrap_or(""), &key.name];
+        let id = digest(&parts.join("\0"));
+        Self {
+            manager: format!("{MANAGER_PREFIX}{id}"),
+            id: id.into(),
+            actor: format!("{plugin}/{controller}"),
+            subject,
+        }
+    }
+
+    /// The proof that pruning needs. Other tools copy labels, but nothing copies a field manager.
+    pub fn owns(&self, object: &Object) -> bool {
+        self.labelled(object) && self.manages(object)
+    }
+
+    pub fn labelled(&self, object: &Object) -> bool {
+        object.owner_label() == Some(&self.id)
+    }
+
+    pub fn manages(&self, object: &Object) -> bool {
+        object.writers().any(|writer| *writer.name == self.manager)
+    }
+
+    /// Whether another owner has the same proof on this object.
+    pub fn has_rival_for(&self, object: &Object) -> bool {
+        let rival = object.owner_label().filter(|id| **id != *self.id);
+        rival.is_some_and(|id| object.writers().any(|writer| writer.name.strip_prefix(MANAGER_PREFIX) == Some(id)))
+    }
+
+    /// Whether an owner reference names the subject, or an earlier object of its name.
+    pub fn is_subject(&self, reference: &Value) -> bool {
+        let text = |field: &str| reference[field].as_str().unwrap_or_default();
+        let named = Kind::new(text("apiVersion"), text("kind"));
+        self.subject.kind().is(named.group(), &named.name) && text("name") == &*self.subject.key.name
+    }
+
+    /// The value of the [`MANAGED_BY`] annotation.
+    pub fn describe(&self) -> String {
+        format!("{} for {}", self.actor, self.subject)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::model::{Key, Resource};
+
+    fn owner([plugin, controller, api_version, kind, namespace, name]: [&str; 6]) -> Owner {
+        let kind = Kind::new(api_version, kind);
+        let resource = Arc::new(Resource { kind, plural: String::new(), namespaced: true, has_status: true });
+        Owner::new(plugin, controller, Target { resource, key: Key::new(Some(namespace), name) })
+    }
+
+    #[test]
+    fn the_id_is_pinned_and_ignores_the_version() {
+        // printf 'web\0main\0example.com\0Site\0shop\0blog' | sha256sum | cut -c-32
+        for api_version in ["example.com/v1", "example.com/v2"] {
+            assert_eq!(
+                owner(["web", "main", api_version, "Site", "shop", "blog"]).manager,
+                "peapod:2d07365dd32de06f30af44d613bd35ab"
+            );
+        }
+    }
+
+    #[test]
+    fn different_owners_get_different_ids() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut seen = HashMap::new();
+        for _ in 0..5000 {
+            let mut parts = [(); 6].map(|()| rng.choice(["a", "aa", "a-a", "a.a"]).unwrap());
+            parts[2] = rng.choice(["v1", "a/v1", "aa/v1"]).unwrap();
+            assert_eq!(*seen.entry(owner(parts).id).or_insert(parts), parts);
+        }
+    }
+}

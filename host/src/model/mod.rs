@@ -1,0 +1,27 @@
+//! Values and the rules about them. Nothing here does I/O.
+
+mod backoff;
+pub mod crd;
+mod fault;
+pub mod json;
+mod kind;
+mod managers;
+mod manifest;
+pub mod marks;
+mod object;
+mod plan;
+mod secrets;
+mod selector;
+pub mod status;
+pub mod text;
+
+pub use backoff::Backoff;
+pub use fault::{Blame, Fault, Reason};
+pub use kind::{Key, Kind, Reference, Resource, Target};
+pub use managers::Manager;
+pub use manifest::{Controller, Grant, Manifest};
+pub use marks::{Owner, OwnerId};
+pub use object::{LAST_APPLIED, Labels, Metadata, Object, Version};
+pub use plan::{ChildOptions, Condition, Event, Outcome, Plan, Prune, Severity, Update};
+pub use secrets::Secrets;
+pub use selector::Selector;

@@ -1,0 +1,238 @@
+//! A Kubernetes object of any kind, kept as compact JSON text.
+
+use std::{cmp::Ordering, collections::BTreeMap, fmt};
+
+use serde::Deserialize;
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
+
+use super::{
+    Key, Kind, Manager,
+    json::{self, Members},
+    managers, marks,
+};
+
+/// kubectl's copy of a whole object, which for a Secret is its plaintext.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Members left unparsed, so that no depth of nesting in one object can fail a whole list.
+type RawMembers<'a> = BTreeMap<String, &'a RawValue>;
+
+/// One version of an object. The fields that every lookup needs are parsed; the rest stays text.
+pub struct Object {
+    pub key: Key,
+    pub uid: Box<str>,
+    pub version: Version,
+    pub generation: Option<i64>,
+    pub terminating: bool,
+    pub labels: Labels,
+    pub managers: Box<[Manager]>,
+    json: Box<str>,
+}
+
+/// The metadata that is parsed on demand.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub annotations: BTreeMap<String, String>,
+    pub owner_references: Vec<Value>,
+    pub finalizers: Vec<String>,
+    pub deletion_grace_period_seconds: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Identity {
+    name: String,
+    namespace: Option<String>,
+    uid: Box<str>,
+    resource_version: Box<str>,
+    generation: Option<i64>,
+    deletion_timestamp: Option<String>,
+    labels: Option<BTreeMap<Box<str>, Box<str>>>,
+}
+
+impl Object {
+    /// Reads what the API server sent. The kind is given because the items of a list carry none.
+    pub fn parse(kind: &Kind, text: &str) -> serde_json::Result<Self> {
+        let mut members: RawMembers<'_> = serde_json::from_str(text)?;
+        let metadata = members.get("metadata").map_or("{}", |metadata| metadata.get());
+        let identity: Identity = serde_json::from_str(metadata)?;
+        let mut metadata: RawMembers<'_> = serde_json::from_str(metadata)?;
+        let managers = metadata.remove("managedFields").map(managers::parse).transpose()?.unwrap_or_default();
+
+        let trimmed;
+        if let Some(annotations) = metadata.get_mut("annotations").filter(|_| kind.is_bulky()) {
+            let mut kept: RawMembers<'_> = serde_json::from_str(annotations.get())?;
+            kept.remove(LAST_APPLIED);
+            trimmed = to_raw_value(&kept)?;
+            *annotations = &trimmed;
+        }
+        let header = [
+            ("apiVersion", to_raw_value(&*kind.api_version)?),
+            ("kind", to_raw_value(&*kind.name)?),
+            ("metadata", to_raw_value(&metadata)?),
+        ];
+        members.extend(header.iter().map(|(name, value)| ((*name).to_owned(), &**value)));
+
+        Ok(Self {
+            key: Key::new(identity.namespace.as_deref(), &identity.name),
+            uid: identity.uid,
+            version: Version(identity.resource_version),
+            generation: identity.generation,
+            terminating: identity.deletion_timestamp.is_some(),
+            labels: Labels(identity.labels.into_iter().flatten().collect()),
+            managers,
+            json: serde_json::to_string(&members)?.into(),
+        })
+    }
+
+    /// The object as a plugin sees it: everything but `managedFields`.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    /// Null if the object is nested too deeply to parse.
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    pub fn metadata(&self) -> Metadata {
+        self.member("metadata")
+    }
+
+    pub fn status(&self) -> Members {
+        self.member("status")
+    }
+
+    /// The whole object with another status, ready to replace the stored one.
+    pub fn with_status(&self, status: &Members) -> serde_json::Result<String> {
+        let status = to_raw_value(status)?;
+        let mut members: RawMembers<'_> = serde_json::from_str(&self.json)?;
+        members.insert("status".to_owned(), &status);
+        serde_json::to_string(&members)
+    }
+
+    /// The object without what lies outside its metadata.
+    pub fn header(&self) -> Self {
+        let mut members: RawMembers<'_> = serde_json::from_str(&self.json).unwrap_or_default();
+        members.retain(|name, _| matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
+        Self {
+            key: self.key.clone(),
+            uid: self.uid.clone(),
+            version: self.version.clone(),
+            labels: self.labels.clone(),
+            managers: self.managers.clone(),
+            json: serde_json::to_string(&members).unwrap_or_default().into(),
+            ..*self
+        }
+    }
+
+    pub fn owner_label(&self) -> Option<&str> {
+        self.labels.get(marks::OWNER)
+    }
+
+    /// The managers of everything but status.
+    pub fn writers(&self) -> impl Iterator<Item = &Manager> {
+        self.managers.iter().filter(|manager| manager.status.is_none())
+    }
+
+    /// Whether the object is as `manager` applied it, so that applying `planned` would change nothing.
+    ///
+    /// The caller must know that `planned` drops no field of the last apply, as an equal digest shows.
+    pub fn is_untouched(&self, manager: &str, planned: &Value) -> bool {
+        self.writers().map(|writer| &*writer.name).eq([manager]) && json::agrees(planned, &self.value())
+    }
+
+    pub fn is_same_version(&self, other: &Self) -> bool {
+        self.uid == other.uid && self.version == other.version
+    }
+
+    fn member<T: for<'de> Deserialize<'de> + Default>(&self, name: &str) -> T {
+        let members: RawMembers<'_> = serde_json::from_str(&self.json).unwrap_or_default();
+        members.get(name).and_then(|member| serde_json::from_str(member.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// Leaves out the body, which may be a Secret's.
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.key, self.version.0)
+    }
+}
+
+impl Metadata {
+    pub fn controller(&self) -> Option<&Value> {
+        self.owner_references.iter().find(|reference| reference["controller"] == true)
+    }
+}
+
+/// A `resourceVersion`. Those of one resource are ordered, unless its server uses other than numbers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Version(pub Box<str>);
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        let (this, that) = (&self.0, &other.0);
+        let numbers = this.bytes().chain(that.bytes()).all(|byte| byte.is_ascii_digit());
+        (numbers || this == that).then(|| (this.len(), this).cmp(&(that.len(), that)))
+    }
+}
+
+/// Labels, sorted by key.
+#[derive(Clone, Debug, Default)]
+pub struct Labels(Box<[(Box<str>, Box<str>)]>);
+
+impl Labels {
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let index = self.0.binary_search_by(|(name, _)| (**name).cmp(key)).ok()?;
+        Some(&self.0[index].1)
+    }
+}
+
+#[cfg(test)]
+impl Object {
+    pub fn sample(value: Value) -> std::sync::Arc<Self> {
+        let kind = Kind::new(value["apiVersion"].as_str().unwrap_or("v1"), value["kind"].as_str().unwrap_or("Pod"));
+        Self::parse(&kind, &value.to_string()).unwrap().into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_secret_loses_kubectls_plaintext_copy_and_its_header_holds_no_data() {
+        let secret = Object::sample(json!({
+            "kind": "Secret",
+            "metadata": {"name": "a", "annotations": {LAST_APPLIED: "plain", "kept": "yes"}, "managedFields": []},
+            "data": {"key": "c2VjcmV0"},
+        }));
+        assert_eq!(
+            secret.header().value(),
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "annotations": {"kept": "yes"}}})
+        );
+        assert!(!secret.json().contains("plain") && secret.json().contains("c2VjcmV0"));
+    }
+
+    #[test]
+    fn an_object_too_deep_to_parse_is_still_cached_and_can_get_a_status() {
+        let deep = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
+        let text = format!(r#"{{"metadata":{{"name":"a"}},"spec":{deep}}}"#);
+        let object = Object::parse(&Kind::new("v1", "Pod"), &text).unwrap();
+        assert!(object.with_status(&Members::new()).unwrap().ends_with(&format!(r#"{deep},"status":{{}}}}"#)));
+    }
+
+    #[test]
+    fn versions_are_ordered_as_numbers_and_only_as_numbers() {
+        let version = |text: &str| Version(text.into());
+        assert!(version("9") < version("10"));
+        assert!(version("x") >= version("x"));
+        assert_eq!(version("x").partial_cmp(&version("y")), None);
+    }
+}

@@ -1,0 +1,103 @@
+//! What one call of a plugin asked for. Nothing here has passed the gate yet.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Reference, json::Members};
+
+#[derive(Default)]
+pub struct Plan {
+    pub children: Vec<(Members, ChildOptions)>,
+    pub kept: Vec<Reference>,
+    pub status: Option<Members>,
+    pub conditions: Vec<Condition>,
+    pub events: Vec<Event>,
+    pub wake_after: Option<Duration>,
+}
+
+/// How a call ended, as the contract defines it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    Waiting(String),
+    Retry(String),
+    Stalled(String),
+}
+
+impl Outcome {
+    pub fn map_message(self, change: impl FnOnce(&str) -> String) -> Self {
+        match self {
+            Self::Done => Self::Done,
+            Self::Waiting(message) => Self::Waiting(change(&message)),
+            Self::Retry(message) => Self::Retry(change(&message)),
+            Self::Stalled(message) => Self::Stalled(change(&message)),
+        }
+    }
+
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Done => "",
+            Self::Waiting(message) | Self::Retry(message) | Self::Stalled(message) => message,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChildOptions {
+    pub update: Update,
+    /// The default depends on the kind.
+    pub prune: Option<Prune>,
+    pub adopt: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Update {
+    #[default]
+    InPlace,
+    Never,
+    Recreate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Prune {
+    Delete,
+    Keep,
+    AfterFinalize,
+}
+
+impl Prune {
+    /// What the child's annotation says, since the option must outlast the plan that set it.
+    pub fn mark(self) -> Option<&'static str> {
+        match self {
+            Self::Delete => None,
+            Self::Keep => Some("keep"),
+            Self::AfterFinalize => Some("after-finalize"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub name: String,
+    /// `None` is Unknown.
+    pub holds: Option<bool>,
+    pub reason: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub severity: Severity,
+    pub reason: String,
+    pub note: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    Normal,
+    Warning,
+}

@@ -1,0 +1,135 @@
+//! Label selectors, in the syntax of `kubectl --selector`.
+
+use std::{collections::BTreeSet, str::FromStr};
+
+use super::{
+    Labels,
+    text::{cut, is_label_value, is_qualified_name},
+};
+
+/// The default selector matches everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Selector(BTreeSet<(String, Test)>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum Test {
+    Exists,
+    Absent,
+    In(BTreeSet<String>),
+    NotIn(BTreeSet<String>),
+    Above(i64),
+    Below(i64),
+}
+
+impl Selector {
+    const MAX_BYTES: usize = 4096;
+
+    pub fn matches(&self, labels: &Labels) -> bool {
+        self.0.iter().all(|(key, test)| {
+            let value = labels.get(key);
+            let number = || value?.parse::<i64>().ok();
+            match test {
+                Test::Exists => value.is_some(),
+                Test::Absent => value.is_none(),
+                Test::In(values) => value.is_some_and(|value| values.contains(value)),
+                Test::NotIn(values) => !value.is_some_and(|value| values.contains(value)),
+                Test::Above(bound) => number().is_some_and(|number| number > *bound),
+                Test::Below(bound) => number().is_some_and(|number| number < *bound),
+            }
+        })
+    }
+}
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.len() > Self::MAX_BYTES {
+            return Err(format!("a label selector is longer than the limit of {} bytes", Self::MAX_BYTES));
+        }
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let mut in_set = false;
+        let terms = text.split(|c| {
+            in_set = c == '(' || (in_set && c != ')');
+            c == ',' && !in_set
+        });
+        let parse = |term: &str| {
+            requirement(term.trim()).filter(|(key, _)| is_qualified_name(key)).ok_or_else(|| {
+                let term = cut(term, 200);
+                format!("{term:?} is not a label requirement: write a=b, a!=b, a, !a, a in (b,c) or a notin (b,c)")
+            })
+        };
+        terms.map(parse).collect::<Result<_, _>>().map(Self)
+    }
+}
+
+fn requirement(term: &str) -> Option<(String, Test)> {
+    if let Some(key) = term.strip_prefix('!') {
+        return Some((key.trim().to_owned(), Test::Absent));
+    }
+    let (key, rest) = term.split_at(term.find(|c: char| c.is_whitespace() || "=!<>".contains(c)).unwrap_or(term.len()));
+    let rest = rest.trim_start();
+    let values = |list: &str| -> Option<BTreeSet<String>> {
+        list.split(',').map(str::trim).map(|value| is_label_value(value).then(|| value.to_owned())).collect()
+    };
+    let set = |text: &str| values(text.trim_start().strip_prefix('(')?.strip_suffix(')')?);
+    let operator = ["==", "!=", "=", ">", "<", "in", "notin"].into_iter().find(|operator| rest.starts_with(operator));
+    let operand = &rest[operator.map_or(0, str::len)..];
+    let test = match operator {
+        None if rest.is_empty() => Test::Exists,
+        Some("=" | "==") => Test::In(values(operand)?),
+        Some("!=") => Test::NotIn(values(operand)?),
+        Some("in") => Test::In(set(operand)?),
+        Some("notin") => Test::NotIn(set(operand)?),
+        Some(">") => Test::Above(operand.trim().parse().ok()?),
+        Some("<") => Test::Below(operand.trim().parse().ok()?),
+        _ => return None,
+    };
+    Some((key.to_owned(), test))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::Object;
+
+    const HOLD: [&str; 12] = [
+        "app=web",
+        "app == web",
+        "app!=db",
+        "x!=y",
+        "app",
+        "! x",
+        "app in (db, web)",
+        "app notin(db)",
+        "x notin (y)",
+        "n>6",
+        "a.io/in=",
+        "n < 8",
+    ];
+    const FAIL: [&str; 8] = ["app=db", "app!=web", "x", "!app", "x in (y)", "app notin (db,web)", "n>7", "app<1"];
+
+    #[test]
+    fn a_selector_matches_when_every_term_does() {
+        let object = Object::sample(json!({"metadata": {"labels": {"app": "web", "n": "7", "a.io/in": ""}}}));
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..1000 {
+            let pick = |_| if rng.u8(..4) == 0 { rng.choice(FAIL) } else { rng.choice(HOLD) }.unwrap();
+            let terms: Vec<&str> = (0..3).map(pick).collect();
+            let selector: Selector = terms.join(", ").parse().unwrap();
+            assert_eq!(selector.matches(&object.labels), terms.iter().all(|term| HOLD.contains(term)), "{terms:?}");
+        }
+        assert!(" ".parse::<Selector>().unwrap().matches(&object.labels));
+    }
+
+    #[test]
+    fn a_malformed_selector_is_refused_rather_than_matching_everything() {
+        for text in [",", "a,", "=b", "a b", "a=b c", "a in b", "a in (b", "!a=b", "a>b", "é=1", "a=(b,c)", "!"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+}

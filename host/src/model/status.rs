@@ -1,0 +1,191 @@
+//! Works out a subject's next status from its stored one and what a call reported.
+
+use serde_json::{Value, json};
+
+use super::{Blame, Condition, Fault, Object, Outcome, json::Members, text::cut};
+
+const MAX_MESSAGE_BYTES: usize = 4096;
+const RECONCILING: &str = "Reconciling";
+const STALLED: &str = "Stalled";
+
+/// What a call says about its subject.
+#[derive(Clone, Debug)]
+pub struct Report {
+    /// The plugin's outcome, or the fault that kept its plan from taking full effect.
+    pub verdict: Result<Outcome, Fault>,
+    pub status: Option<Members>,
+    pub conditions: Vec<Condition>,
+    /// Whether the host keeps `observedGeneration`, `Ready`, `Reconciling` and `Stalled`.
+    pub conventional: bool,
+    /// The generation that the call saw.
+    pub generation: Option<i64>,
+}
+
+impl Report {
+    /// The status that `subject` should have. What managers other than `manager` wrote stays.
+    pub fn next_status(&self, subject: &Object, manager: &str, now: &str) -> Members {
+        let mut status = subject.status();
+        let written =
+            subject.managers.iter().filter(|entry| &*entry.name == manager).filter_map(|entry| entry.status.as_deref());
+        if let Some(planned) = &self.status {
+            for key in written.clone().flat_map(|fields| &fields.keys).filter(|key| *key != "conditions") {
+                status.remove(key);
+            }
+            status.extend(planned.clone());
+        }
+        if let Some(generation) = self.generation.filter(|_| self.conventional) {
+            status.insert("observedGeneration".into(), generation.into());
+        }
+
+        let stored = status.get("conditions").and_then(Value::as_array).cloned().unwrap_or_default();
+        let wanted = self.wanted_conditions();
+        let is_withdrawn = |name: &str| {
+            let ours = || written.clone().any(|fields| fields.conditions.iter().any(|added| added == name));
+            (self.conventional && [RECONCILING, STALLED].contains(&name))
+                || (self.verdict == Ok(Outcome::Done) && ours())
+        };
+        let mut conditions = stored.clone();
+        conditions.retain(|stored| {
+            let name = stored["type"].as_str().unwrap_or_default();
+            wanted.iter().any(|condition| condition.name == name) || !is_withdrawn(name)
+        });
+        wanted.iter().for_each(|condition| self.set(&mut conditions, condition, now));
+        if conditions != stored {
+            status.insert("conditions".into(), conditions.into());
+        }
+        status
+    }
+
+    /// The reason and the message that sum the verdict up.
+    pub fn summary(&self) -> (String, &str) {
+        match &self.verdict {
+            Ok(Outcome::Done) => ("Reconciled".into(), "Up to date"),
+            Ok(Outcome::Waiting(message)) => ("Waiting".into(), message),
+            Ok(Outcome::Retry(message)) => ("Retrying".into(), message),
+            Ok(Outcome::Stalled(message)) => (STALLED.into(), message),
+            Err(fault) => (fault.reason.to_string(), &fault.message),
+        }
+    }
+
+    fn wanted_conditions(&self) -> Vec<Condition> {
+        let mut wanted = self.conditions.clone();
+        if !self.conventional {
+            return wanted;
+        }
+        let (reason, message) = self.summary();
+        let condition = |name: &str, holds| Condition {
+            name: name.into(),
+            holds: Some(holds),
+            reason: reason.clone(),
+            message: message.into(),
+        };
+        let abnormal = match &self.verdict {
+            Ok(Outcome::Done) => None,
+            Ok(Outcome::Stalled(_)) => Some(STALLED),
+            Err(fault) if fault.reason.blame() == Blame::Author => Some(STALLED),
+            _ => Some(RECONCILING),
+        };
+        let host = [Some(condition("Ready", abnormal.is_none())), abnormal.map(|name| condition(name, true))];
+        for condition in host.into_iter().flatten() {
+            match wanted.iter_mut().find(|own| own.name == condition.name) {
+                // The plugin spoke before its plan failed, so its word no longer stands.
+                Some(own) if self.verdict.is_err() => *own = condition,
+                Some(_) => {}
+                None => wanted.push(condition),
+            }
+        }
+        wanted
+    }
+
+    fn set(&self, conditions: &mut Vec<Value>, condition: &Condition, now: &str) {
+        let holds = condition.holds.map_or("Unknown", |holds| if holds { "True" } else { "False" });
+        let mut next = json!({
+            "type": condition.name,
+            "status": holds,
+            "reason": condition.reason,
+            "message": cut(&condition.message, MAX_MESSAGE_BYTES),
+            "lastTransitionTime": now,
+        });
+        // The conditions of other kinds may have no such field.
+        if let Some(generation) = self.generation.filter(|_| self.conventional) {
+            next["observedGeneration"] = generation.into();
+        }
+        match conditions.iter_mut().find(|stored| stored["type"] == condition.name) {
+            Some(stored) => {
+                if stored["status"] == holds && stored["lastTransitionTime"].is_string() {
+                    next["lastTransitionTime"] = stored["lastTransitionTime"].take();
+                }
+                *stored = next;
+            }
+            None => conditions.push(next),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Reason;
+
+    fn report(verdict: Result<Outcome, Fault>) -> Report {
+        Report { verdict, status: None, conditions: vec![], conventional: true, generation: Some(2) }
+    }
+
+    fn next(report: &Report, status: &Value, now: &str) -> Value {
+        let fields = json!({"f:status": {"f:ours": {}, "f:conditions": {r#"k:{"type":"Ours"}"#: {"f:type": {}}}}});
+        let managed = json!([{"manager": "peapod:1", "subresource": "status", "fieldsV1": fields}]);
+        let subject = Object::sample(json!({"metadata": {"managedFields": managed}, "status": status}));
+        report.next_status(&subject, "peapod:1", now).into()
+    }
+
+    fn conditions(status: &Value) -> Vec<String> {
+        let all = status["conditions"].as_array().unwrap().iter();
+        all.map(|c| format!("{}={}", c["type"].as_str().unwrap(), c["status"].as_str().unwrap())).collect()
+    }
+
+    #[test]
+    fn each_verdict_leaves_its_own_conditions_whatever_came_before() {
+        let cases = [
+            (Ok(Outcome::Done), vec!["Ready=True"]),
+            (Ok(Outcome::Waiting("w".into())), vec!["Ready=False", "Reconciling=True"]),
+            (Ok(Outcome::Retry("r".into())), vec!["Ready=False", "Reconciling=True"]),
+            (Ok(Outcome::Stalled("s".into())), vec!["Ready=False", "Stalled=True"]),
+            (Err(Reason::Trapped.because("t")), vec!["Ready=False", "Stalled=True"]),
+            (Err(Reason::Forbidden.because("f")), vec!["Ready=False", "Reconciling=True"]),
+        ];
+        for (before, _) in &cases {
+            for (verdict, expected) in &cases {
+                let status = next(&report(verdict.clone()), &next(&report(before.clone()), &json!({}), "t1"), "t2");
+                assert_eq!(&conditions(&status), expected);
+                assert_eq!(next(&report(verdict.clone()), &status, "t3"), status, "a second time changes nothing");
+            }
+        }
+    }
+
+    #[test]
+    fn only_what_this_controller_wrote_is_withdrawn_and_conditions_only_after_done() {
+        let both = json!([{"type": "Ours", "status": "True"}, {"type": "Theirs", "status": "True"}]);
+        let stored = json!({"ours": 1, "theirs": 1, "conditions": both});
+        let waiting = next(&report(Ok(Outcome::Waiting("w".into()))), &stored, "t");
+        assert_eq!((&waiting["ours"], &conditions(&waiting)[0]), (&json!(1), &"Ours=True".to_owned()));
+
+        let done = next(&Report { status: Some(Members::new()), ..report(Ok(Outcome::Done)) }, &stored, "t");
+        assert_eq!((&done["ours"], &done["theirs"]), (&Value::Null, &json!(1)));
+        assert_eq!(conditions(&done), ["Theirs=True", "Ready=True"]);
+    }
+
+    #[test]
+    fn a_plugins_own_ready_stands_unless_its_plan_failed() {
+        let ready =
+            vec![Condition { name: "Ready".into(), holds: Some(true), reason: "Mine".into(), message: "".into() }];
+        let status = |verdict| next(&Report { conditions: ready.clone(), ..report(verdict) }, &json!({}), "t");
+        assert_eq!(conditions(&status(Ok(Outcome::Waiting("w".into()))))[0], "Ready=True");
+        assert_eq!(conditions(&status(Err(Reason::Rejected.because("r"))))[0], "Ready=False");
+    }
+
+    #[test]
+    fn another_kinds_status_gets_nothing_that_the_plugin_did_not_set() {
+        let report = Report { conventional: false, ..report(Err(Reason::Trapped.because("t"))) };
+        assert_eq!(next(&report, &json!({"replicas": 1}), "t"), json!({"replicas": 1}));
+    }
+}

@@ -1,0 +1,111 @@
+//! Rules about names and messages.
+
+use std::fmt::Write;
+
+/// A lower-case RFC 1123 label, as for a namespace.
+pub fn is_dns_label(text: &str) -> bool {
+    is_word(text, "-") && !text.contains(|c: char| c.is_ascii_uppercase())
+}
+
+/// A lower-case RFC 1123 subdomain, as for an API group.
+pub fn is_dns_name(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_dns_label)
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.is_empty() || is_word(text, "-_.")
+}
+
+/// The form of label keys, annotation keys and condition types.
+pub fn is_qualified_name(text: &str) -> bool {
+    match text.split_once('/') {
+        Some((prefix, name)) => is_dns_name(prefix) && is_word(name, "-_."),
+        None => is_word(text, "-_."),
+    }
+}
+
+/// The form of a condition's or an Event's reason.
+pub fn is_reason(text: &str) -> bool {
+    text.len() <= 128
+        && text.starts_with(|c: char| c.is_ascii_alphabetic())
+        && !text.ends_with([',', ':'])
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "_,:".contains(c))
+}
+
+/// What every kind asks of a name: that it is one segment of a URL's path.
+pub fn is_object_name(text: &str) -> bool {
+    !matches!(text, "" | "." | "..") && text.len() <= 253 && !text.contains(['/', '%'])
+}
+
+fn is_word(text: &str, inside: &str) -> bool {
+    let plain = |c: char| c.is_ascii_alphanumeric();
+    text.len() <= 63
+        && text.starts_with(plain)
+        && text.ends_with(plain)
+        && text.chars().all(|c| plain(c) || inside.contains(c))
+}
+
+/// At most `bytes` bytes of the text, with a mark where it was cut.
+pub fn cut(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
+}
+
+/// Escapes control characters, so that a stranger's text cannot forge a log line or steer a terminal.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() { line.extend(c.escape_default()) } else { line.push(c) }
+    }
+    line
+}
+
+/// SHA-256, in hexadecimal.
+pub fn sha256(bytes: &[u8]) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, bytes);
+    digest.as_ref().iter().fold(String::with_capacity(64), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}
+
+/// The first 128 bits of [`sha256`]: short enough for a label, and still not forgeable.
+pub fn digest(text: &str) -> String {
+    let mut hex = sha256(text.as_bytes());
+    hex.truncate(32);
+    hex
+}
+
+/// A size in the largest binary unit that it fills exactly.
+pub fn size(bytes: usize) -> String {
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift);
+    unit.map_or_else(|| format!("{bytes} bytes"), |(shift, name)| format!("{} {name}", bytes >> shift))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_fits_and_never_splits_a_character() {
+        let text = "aé€😀".repeat(4);
+        for bytes in 3..text.len() {
+            let short = cut(&text, bytes);
+            assert!(short.len() <= bytes && text.starts_with(short.trim_end_matches('…')), "{bytes}: {short}");
+        }
+        assert_eq!(cut(&text, text.len()), text);
+    }
+
+    #[test]
+    fn control_characters_are_escaped() {
+        assert_eq!(one_line("a\nb\u{1b}[31mé"), "a\\nb\\u{1b}[31mé");
+    }
+
+    #[test]
+    fn a_name_cannot_leave_its_path_segment() {
+        assert!(is_object_name("system:controller"));
+        assert!(["", ".", "..", "a/b", "a%2Fb"].iter().all(|name| !is_object_name(name)));
+    }
+}

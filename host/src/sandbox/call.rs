@@ -1,0 +1,106 @@
+//! The life of one instance: made, run under its limits, and thrown away.
+
+use std::sync::Arc;
+
+use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime_wasi::{WasiCtxView, WasiView};
+
+use super::{
+    Limits, Observer, Sandbox,
+    budget::{MemoryBudget, PlanBudget, exceeded},
+    clock::Stopwatch,
+    output::Output,
+    wasi::Wasi,
+};
+use crate::model::{Fault, Plan, Reason};
+
+/// All that the host holds for one call.
+pub struct Call {
+    /// Absent in `describe`, which may depend on nothing.
+    pub observer: Option<Arc<dyn Observer>>,
+    pub plan: Plan,
+    pub budget: PlanBudget,
+    pub output: Output,
+    pub stopwatch: Stopwatch,
+    limits: Limits,
+    memory: MemoryBudget,
+    wasi: Wasi,
+    _ticking: Arc<()>,
+}
+
+impl Call {
+    pub fn store(sandbox: &Sandbox, limits: Limits, observer: Option<Arc<dyn Observer>>) -> Store<Self> {
+        let output = Output::new();
+        let now = observer.as_ref().map_or(jiff::Timestamp::UNIX_EPOCH, |observer| observer.now());
+        let call = Self {
+            observer,
+            plan: Plan::default(),
+            budget: PlanBudget::default(),
+            wasi: Wasi::new(now, &output),
+            output,
+            stopwatch: Stopwatch::start(),
+            limits,
+            memory: MemoryBudget::new(limits.memory),
+            _ticking: sandbox.ticker.hold(),
+        };
+        let mut store = Store::new(sandbox.linker.engine(), call);
+        store.limiter(|call| &mut call.memory);
+        // Many strings in one list can share the same bytes of guest memory.
+        store.set_hostcall_fuel(limits.memory);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            store.data().output.check()?;
+            let stopwatch = store.data().stopwatch.clone();
+            Ok(UpdateDeadline::YieldCustom(
+                1,
+                Box::pin(async move { stopwatch.excusing(tokio::task::yield_now()).await }),
+            ))
+        });
+        store
+    }
+
+    /// Drives a guest until it returns or its time is up. Epochs make one that spins yield to
+    /// this timeout; one that sleeps does so by itself.
+    pub async fn timed<T>(
+        stopwatch: Stopwatch,
+        limits: Limits,
+        guest: impl Future<Output = wasmtime::Result<T>>,
+    ) -> wasmtime::Result<T> {
+        tokio::select! {
+            biased;
+            result = guest => result,
+            () = stopwatch.reaches(limits.time) => {
+                let limit = format_args!("time limit of {:?}", limits.time);
+                Err(exceeded(limit, "use wake-after to wait, or raise --call-timeout").into())
+            }
+        }
+    }
+
+    /// Says in the author's terms why a guest did not return.
+    pub fn judge<T>(&self, result: wasmtime::Result<T>) -> Result<T, Fault> {
+        self.output.check()?;
+        result.map_err(|error| {
+            if let Some(fault) = error.downcast_ref::<Fault>() {
+                return fault.clone();
+            }
+            let words = self.output.last_words();
+            match error.downcast_ref::<Trap>() {
+                Some(Trap::StackOverflow) => exceeded("stack limit", "look for endless recursion"),
+                Some(Trap::UnreachableCodeReached) if !words.is_empty() => {
+                    Reason::Trapped.because(format!("the plugin crashed: {words}"))
+                }
+                _ => Reason::Trapped.because(format!("the plugin crashed: {} {words}", error.root_cause()).trim_end()),
+            }
+        })
+    }
+
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+}
+
+impl WasiView for Call {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.wasi.view()
+    }
+}

@@ -1,0 +1,88 @@
+//! Compiled code on disk, by digest. Mapped files are shared, and cost no memory while idle.
+//!
+//! The code runs unchecked, so the folder must be one that no other user can write to.
+//! The cache is only an aid: whatever goes wrong with it, the plugin is compiled again.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, MetadataExt},
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use anyhow::Result;
+use wasmtime::{Engine, component::Component};
+
+use super::explain;
+use crate::model::json::fingerprint;
+
+const KEPT_UNUSED_FOR: Duration = Duration::from_secs(14 * 24 * 3600);
+
+pub struct CodeCache {
+    engine: Engine,
+    folder: Option<PathBuf>,
+    /// Tells apart code for other versions, settings and processors.
+    flavour: u64,
+}
+
+impl CodeCache {
+    pub fn new(engine: &Engine, root: Option<PathBuf>) -> Self {
+        let folder = root.map(|root| root.join("compiled")).filter(|folder| {
+            let prepared = prepare(folder);
+            prepared
+                .inspect_err(|error| tracing::warn!("not caching compiled code in {}: {error}", folder.display()))
+                .is_ok()
+        });
+        Self { engine: engine.clone(), folder, flavour: fingerprint(&engine.precompile_compatibility_hash()) }
+    }
+
+    #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
+    pub fn get(&self, digest: &str) -> Option<Component> {
+        let path = self.path(digest)?;
+        let _ = File::open(&path).ok()?.set_modified(SystemTime::now());
+        // SAFETY: only this user can write to the folder, and `store` never changes a file in place.
+        unsafe { Component::deserialize_file(&self.engine, path) }.ok()
+    }
+
+    /// `code` must be the output of this program's own compiler.
+    #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
+    pub fn insert(&self, digest: &str, code: &[u8]) -> Result<Component> {
+        if let Some(path) = self.path(digest)
+            && let Err(error) = store(&path, code)
+        {
+            tracing::warn!("cannot cache compiled code as {}: {error}", path.display());
+        }
+        // SAFETY: the caller had these bytes from `precompile_component`, through a private pipe.
+        self.get(digest).map_or_else(|| unsafe { Component::deserialize(&self.engine, code) }.map_err(explain), Ok)
+    }
+
+    fn path(&self, digest: &str) -> Option<PathBuf> {
+        Some(self.folder.as_ref()?.join(format!("{digest}-{:016x}.cwasm", self.flavour)))
+    }
+}
+
+fn prepare(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let metadata = fs::metadata(folder)?;
+    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o002 != 0 {
+        return Err(io::Error::other("other users can write to it; choose a private folder with --cache-dir"));
+    }
+    for entry in fs::read_dir(folder)?.flatten() {
+        let unused_for = entry.metadata().and_then(|metadata| metadata.modified()).map(|used| used.elapsed());
+        if entry.path().extension() == Some("cwasm".as_ref())
+            && matches!(unused_for, Ok(Ok(age)) if age > KEPT_UNUSED_FOR)
+        {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
+}
+
+fn store(path: &Path, code: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::with_suffix_in(".cwasm", path.parent().unwrap_or(path))?;
+    file.write_all(code)?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}

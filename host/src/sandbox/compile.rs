@@ -1,0 +1,91 @@
+//! Compiles components in a child process, which a costly one can exhaust without harming the host.
+
+use std::{
+    io::{Read, Write},
+    path::PathBuf,
+    process::Stdio,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
+use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
+use wasmtime::{Config, Engine};
+
+use super::{
+    explain,
+    limits::{COMPILE_MEMORY, COMPILE_TIME},
+};
+use crate::model::text::{cut, size};
+
+/// The hidden subcommand that runs [`compile_stdin`].
+pub const COMPILE_COMMAND: &str = "internal-compile";
+
+/// Two, so that one slow compilation does not hold up the others.
+const COMPILERS: usize = 2;
+
+pub fn engine() -> Result<Engine> {
+    let mut config = Config::new();
+    config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
+    Engine::new(&config).map_err(explain).context("cannot set up WebAssembly on this machine")
+}
+
+/// The child's whole job: a component on standard input, machine code on standard output.
+pub fn compile_stdin() -> Result<()> {
+    let cap = getrlimit(Resource::Data).current.unwrap_or(u64::MAX).min(COMPILE_MEMORY as u64);
+    setrlimit(Resource::Data, Rlimit { current: Some(cap), maximum: Some(cap) }).context("cannot cap memory")?;
+    // Best effort: yield to running plugins, leave no core file, and be the one killed if the pod is full.
+    let _ = nice(10);
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
+
+    let mut wasm = Vec::new();
+    std::io::stdin().read_to_end(&mut wasm)?;
+    let code = engine()?.precompile_component(&wasm).map_err(explain)?;
+    let mut stdout = std::io::stdout();
+    stdout.write_all(&code)?;
+    Ok(stdout.flush()?)
+}
+
+pub struct Compiler {
+    peapod: PathBuf,
+    turns: Semaphore,
+}
+
+impl Compiler {
+    pub fn new(peapod: PathBuf) -> Self {
+        Self { peapod, turns: Semaphore::new(COMPILERS) }
+    }
+
+    pub async fn compile(&self, wasm: &[u8]) -> Result<Vec<u8>> {
+        let _turn = self.turns.acquire().await?;
+        let mut child = Command::new(&self.peapod)
+            .arg(COMPILE_COMMAND)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .with_context(|| format!("cannot start {} to compile it", self.peapod.display()))?;
+        let mut stdin = child.stdin.take().context("the compiler has no standard input")?;
+        // If the child dies early, its exit status says more than the broken pipe.
+        let feed = async move { drop(stdin.write_all(wasm).await) };
+        let run = async { tokio::join!(feed, child.wait_with_output()).1 };
+        let output = tokio::time::timeout(COMPILE_TIME, run)
+            .await
+            .map_err(|_| anyhow!("compiling it exceeded the time limit of {COMPILE_TIME:?}: make it smaller"))??;
+
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        match output.status.code() {
+            Some(0) => Ok(output.stdout),
+            Some(_) => bail!(
+                "it is not valid WebAssembly, so build it again: {}",
+                cut(stderr.trim().trim_start_matches("error: "), 500)
+            ),
+            None => bail!(
+                "its compiler was killed ({}), most likely at the memory limit of {} or the container's: make it smaller",
+                output.status,
+                size(COMPILE_MEMORY)
+            ),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The host's side of the contract. Returning an error ends the call.
+
+use std::{sync::Arc, time::Duration};
+
+use wasmtime::Result;
+
+use super::{
+    Level, Observer,
+    budget::exceeded,
+    call::Call,
+    contract::peapod::plugin::{http, journal, log, observe, plan, types},
+    limits::{CONDITIONS, EVENTS, RANDOM_BYTES},
+};
+use crate::model::{Condition, Event, Fault, Key, Kind, Object, Outcome, Reason, Reference, Severity, text::size};
+
+impl Call {
+    fn observer(&self) -> Result<&dyn Observer, Fault> {
+        self.observer
+            .as_deref()
+            .ok_or_else(|| Reason::Denied.because("describe may not read anything: it has no subject"))
+    }
+
+    /// Refuses a list that cannot fit in the guest before copying any of it.
+    fn texts(&self, objects: &[Arc<Object>]) -> Result<Vec<String>> {
+        let memory = self.limits().memory;
+        if objects.iter().map(|object| object.json().len()).sum::<usize>() > memory {
+            let limit = format_args!("memory limit of {} by reading {} objects at once", size(memory), objects.len());
+            return Err(exceeded(limit, "narrow the selector, or raise --memory-limit").into());
+        }
+        Ok(objects.iter().map(|object| object.json().to_owned()).collect())
+    }
+
+    fn reference(&mut self, target: types::Reference) -> Result<Reference> {
+        let namespace = target.namespace.as_deref().unwrap_or_default();
+        self.budget.text(&[&target.kind.api_version, &target.kind.kind, namespace, &target.name])?;
+        self.budget.object()?;
+        Ok(target.into())
+    }
+}
+
+impl types::Host for Call {}
+
+impl observe::Host for Call {
+    fn subject(&mut self) -> Result<String> {
+        Ok(self.observer()?.subject().json().to_owned())
+    }
+
+    async fn children(&mut self, kind: types::Kind) -> Result<Vec<String>> {
+        let children = self.stopwatch.excusing(self.observer()?.children(kind.into())).await?;
+        self.texts(&children)
+    }
+
+    async fn get(&mut self, target: types::Reference) -> Result<Option<String>> {
+        let object = self.stopwatch.excusing(self.observer()?.get(target.into())).await?;
+        Ok(object.map(|object| object.json().to_owned()))
+    }
+
+    async fn select(&mut self, kind: types::Kind, namespace: Option<String>, labels: String) -> Result<Vec<String>> {
+        let objects = self.stopwatch.excusing(self.observer()?.select(kind.into(), namespace, labels)).await?;
+        self.texts(&objects)
+    }
+
+    async fn served(&mut self, kind: types::Kind) -> Result<bool> {
+        Ok(self.stopwatch.excusing(self.observer()?.served(kind.into())).await?)
+    }
+
+    fn settings(&mut self) -> Result<String> {
+        Ok(self.observer()?.settings().to_owned())
+    }
+
+    fn now(&mut self) -> Result<u64> {
+        Ok(self.observer()?.now().as_millisecond().unsigned_abs())
+    }
+
+    fn random(&mut self, count: u32) -> Result<Vec<u8>> {
+        if count as usize > RANDOM_BYTES {
+            return Err(exceeded(
+                format_args!("limit of {} of random bytes at once", size(RANDOM_BYTES)),
+                "ask for fewer",
+            )
+            .into());
+        }
+        let mut bytes = vec![0; count as usize];
+        self.observer()?.random(&mut bytes)?;
+        Ok(bytes)
+    }
+}
+
+impl plan::Host for Call {
+    fn ensure(&mut self, child: String, options: String) -> Result<()> {
+        self.budget.object()?;
+        let child = self.budget.parse("JSON to ensure", &child)?;
+        self.plan.children.push((child, self.budget.parse("options to ensure", &options)?));
+        Ok(())
+    }
+
+    fn keep(&mut self, child: types::Reference) -> Result<()> {
+        let child = self.reference(child)?;
+        self.plan.kept.push(child);
+        Ok(())
+    }
+
+    fn amend(&mut self, _: String, _: String) -> Result<()> {
+        unsupported("plan.amend")
+    }
+
+    fn remove(&mut self, _: types::Reference, _: String) -> Result<()> {
+        unsupported("plan.remove")
+    }
+
+    fn set_status(&mut self, status: String) -> Result<()> {
+        self.plan.status = Some(self.budget.parse("JSON to set-status", &status)?);
+        Ok(())
+    }
+
+    fn set_condition(&mut self, name: String, holds: Option<bool>, reason: String, message: String) -> Result<()> {
+        self.budget.text(&[&name, &reason, &message])?;
+        self.plan.conditions.retain(|earlier| earlier.name != name);
+        if self.plan.conditions.len() == CONDITIONS {
+            return Err(exceeded(format_args!("limit of {CONDITIONS} conditions"), "put the details in status").into());
+        }
+        self.plan.conditions.push(Condition { name, holds, reason, message });
+        Ok(())
+    }
+
+    fn enter(&mut self, _: String) -> Result<()> {
+        unsupported("plan.enter")
+    }
+
+    fn event(&mut self, severity: plan::Severity, reason: String, note: String) -> Result<()> {
+        self.budget.text(&[&reason, &note])?;
+        let severity = match severity {
+            plan::Severity::Normal => Severity::Normal,
+            plan::Severity::Warning => Severity::Warning,
+        };
+        // Events are best effort, so too many are no reason to fail the plan.
+        if self.plan.events.len() < EVENTS {
+            self.plan.events.push(Event { severity, reason, note });
+        }
+        Ok(())
+    }
+
+    fn wake_after(&mut self, milliseconds: u64) -> Result<()> {
+        let delay = Duration::from_millis(milliseconds);
+        self.plan.wake_after = Some(self.plan.wake_after.map_or(delay, |earlier| earlier.min(delay)));
+        Ok(())
+    }
+}
+
+impl http::Host for Call {
+    fn send(&mut self, _: http::Request) -> Result<Result<http::Response, http::Failure>> {
+        unsupported("http.send")
+    }
+}
+
+impl journal::Host for Call {
+    fn get(&mut self, _: String) -> Result<Option<String>> {
+        unsupported("journal.get")
+    }
+
+    fn put(&mut self, _: String, _: Option<String>) -> Result<()> {
+        unsupported("journal.put")
+    }
+}
+
+impl log::Host for Call {
+    fn write(&mut self, level: log::Level, message: String) -> Result<()> {
+        let level = match level {
+            log::Level::Debug => Level::Debug,
+            log::Level::Info => Level::Info,
+            log::Level::Warn => Level::Warn,
+            log::Level::Error => Level::Error,
+        };
+        Ok(self.output.log(level, message)?)
+    }
+}
+
+fn unsupported<T>(import: &str) -> Result<T> {
+    Err(Reason::Denied
+        .because(format!("the plugin called {import}, which this version of Peapod does not provide yet"))
+        .into())
+}
+
+impl From<types::Kind> for Kind {
+    fn from(kind: types::Kind) -> Self {
+        Self::new(&kind.api_version, &kind.kind)
+    }
+}
+
+impl From<types::Reference> for Reference {
+    fn from(target: types::Reference) -> Self {
+        Self { key: Key::new(target.namespace.as_deref(), &target.name), kind: target.kind.into() }
+    }
+}
+
+impl From<types::Outcome> for Outcome {
+    fn from(outcome: types::Outcome) -> Self {
+        match outcome {
+            types::Outcome::Done => Self::Done,
+            types::Outcome::Waiting(message) => Self::Waiting(message),
+            types::Outcome::Retry(message) => Self::Retry(message),
+            types::Outcome::Stalled(message) => Self::Stalled(message),
+        }
+    }
+}

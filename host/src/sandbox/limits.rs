@@ -1,0 +1,42 @@
+//! Every limit that the sandbox sets. `docs/contract.md` lists them for authors.
+
+use std::time::Duration;
+
+const MIB: usize = 1 << 20;
+
+pub const COMPONENT_BYTES: usize = 128 * MIB;
+pub const COMPILE_MEMORY: usize = 2048 * MIB;
+pub const COMPILE_TIME: Duration = Duration::from_secs(300);
+
+pub const PLAN_BYTES: usize = 16 * MIB;
+pub const PLAN_OBJECTS: usize = 5000;
+/// Parsed JSON is far larger than its text, so bytes alone do not bound the host's memory.
+pub const PLAN_VALUES: usize = 1_000_000;
+pub const JSON_DEPTH: usize = 100;
+pub const CONDITIONS: usize = 64;
+pub const EVENTS: usize = 16;
+pub const LOG_BYTES: usize = MIB / 4;
+pub const RANDOM_BYTES: usize = MIB;
+pub const TABLE_ELEMENTS: usize = 1_000_000;
+pub const WASI_HANDLES: usize = 10_000;
+/// Instances of one plugin at once, which bounds its share of memory and of the processor.
+pub const INSTANCES: usize = 4;
+
+/// The limits that an administrator can change.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Bytes of linear memory per call.
+    pub memory: usize,
+    /// Time that a call may spend running or sleeping. Waiting for the host does not count.
+    pub time: Duration,
+}
+
+impl Limits {
+    pub const COMPONENT_BYTES: usize = COMPONENT_BYTES;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory: 64 * MIB, time: Duration::from_secs(5) }
+    }
+}

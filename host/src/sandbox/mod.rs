@@ -1,0 +1,98 @@
+//! Runs plugins in WebAssembly. No wasmtime type leaves this module.
+//!
+//! Every call gets a fresh instance, so nothing survives from one call to the next. A guest can
+//! only read through an [`Observer`] and fill in a plan; it never causes a write.
+
+mod budget;
+mod call;
+mod clock;
+mod code_cache;
+mod compile;
+mod imports;
+mod limits;
+mod output;
+mod plugin;
+mod wasi;
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+use async_trait::async_trait;
+use tokio::runtime::Handle;
+use wasmtime::component::{HasSelf, Linker};
+
+pub use self::{
+    compile::{COMPILE_COMMAND, compile_stdin},
+    limits::Limits,
+    output::{Level, Line},
+    plugin::{Plugin, Ran},
+};
+use crate::model::{Fault, Kind, Object, Reference};
+
+mod contract {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "plugin",
+        imports: {
+            "peapod:plugin/observe.children": async | trappable,
+            "peapod:plugin/observe.get": async | trappable,
+            "peapod:plugin/observe.select": async | trappable,
+            "peapod:plugin/observe.served": async | trappable,
+            default: trappable,
+        },
+        exports: { default: async },
+    });
+}
+
+/// Answers a guest's reads. An error ends the call.
+#[async_trait]
+pub trait Observer: Send + Sync {
+    fn subject(&self) -> &Object;
+    async fn children(&self, kind: Kind) -> Result<Vec<Arc<Object>>, Fault>;
+    async fn get(&self, target: Reference) -> Result<Option<Arc<Object>>, Fault>;
+    async fn select(&self, kind: Kind, namespace: Option<String>, labels: String) -> Result<Vec<Arc<Object>>, Fault>;
+    async fn served(&self, kind: Kind) -> Result<bool, Fault>;
+    fn settings(&self) -> &str;
+    fn now(&self) -> jiff::Timestamp;
+    fn random(&self, bytes: &mut [u8]) -> Result<(), Fault>;
+}
+
+/// What all the plugins of a process share.
+pub struct Sandbox {
+    linker: Linker<call::Call>,
+    compiler: compile::Compiler,
+    cache: code_cache::CodeCache,
+    ticker: clock::Ticker,
+    threads: Handle,
+}
+
+impl Sandbox {
+    /// `peapod` is the binary that compiles, `cache` the folder for compiled code, and `threads`
+    /// a runtime for guests alone, so that one that spins never delays a watch.
+    pub fn new(peapod: PathBuf, cache: Option<PathBuf>, threads: Handle) -> Result<Arc<Self>> {
+        let engine = compile::engine()?;
+        let mut linker = Linker::new(&engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker).map_err(explain)?;
+        contract::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call).map_err(explain)?;
+        Ok(Arc::new(Self {
+            linker,
+            compiler: compile::Compiler::new(peapod),
+            cache: code_cache::CodeCache::new(&engine, cache),
+            ticker: clock::Ticker::start(engine).context("cannot start the sandbox's clock")?,
+            threads,
+        }))
+    }
+
+    /// Runs work that calls guests, or handles what they return, on the guests' threads.
+    /// Dropping the future stops the work.
+    pub async fn aside<T: Send + 'static>(&self, work: impl Future<Output = T> + Send + 'static) -> Result<T> {
+        let mut task = tokio::task::JoinSet::new();
+        task.spawn_on(work, &self.threads);
+        task.join_next().await.context("the task was lost")?.context("the host has a bug; please report it")
+    }
+}
+
+/// Keeps the whole chain of causes: the linker's first line hides a type mismatch.
+fn explain(error: wasmtime::Error) -> anyhow::Error {
+    anyhow::anyhow!("{error:#}")
+}

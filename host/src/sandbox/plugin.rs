@@ -1,0 +1,126 @@
+//! One version of a plugin: compiled, checked against the contract, and ready to be called.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tokio::{sync::Semaphore, task::spawn_blocking};
+use wasmtime::component::Component;
+
+use super::{
+    Limits, Line, Observer, Sandbox,
+    call::Call,
+    contract::PluginPre,
+    explain,
+    limits::{COMPONENT_BYTES, INSTANCES},
+};
+use crate::model::{
+    Fault, Manifest, Outcome, Plan,
+    text::{cut, sha256, size},
+};
+
+pub struct Plugin {
+    pub manifest: Manifest,
+    /// `sha256:` and the hash of the component.
+    pub digest: String,
+    pub bytes: usize,
+    guest: Guest,
+    instances: Semaphore,
+}
+
+struct Guest {
+    sandbox: Arc<Sandbox>,
+    code: PluginPre<Call>,
+    limits: Limits,
+}
+
+/// What a call left behind. After a fault the plan is only good for finding Secrets to redact.
+pub struct Ran {
+    pub outcome: Result<Outcome, Fault>,
+    pub plan: Plan,
+    pub log: Vec<Line>,
+}
+
+impl Sandbox {
+    pub async fn load(self: &Arc<Self>, wasm: Vec<u8>, limits: Limits) -> Result<Plugin> {
+        check_header(&wasm)?;
+        let bytes = wasm.len();
+        let (hash, component) = self.component(wasm).await?;
+        let code = self.linker.instantiate_pre(&component).and_then(PluginPre::new).map_err(explain).context(
+            "it is not a component of the world peapod:plugin/plugin@0.1; build it against Peapod's WIT, or upgrade Peapod",
+        )?;
+        let guest = Guest { sandbox: self.clone(), code, limits };
+        let described = async move {
+            let text = guest
+                .describe()
+                .await
+                .map_err(|fault| anyhow!("its describe function failed: {}", cut(&fault.message, 2000)))?;
+            let manifest =
+                Manifest::parse(&text).map_err(|error| anyhow!("its manifest is not valid: {}", cut(&error, 2000)))?;
+            Ok(Plugin {
+                manifest,
+                digest: format!("sha256:{hash}"),
+                bytes,
+                guest,
+                instances: Semaphore::new(INSTANCES),
+            })
+        };
+        self.aside(described).await?
+    }
+
+    async fn component(self: &Arc<Self>, wasm: Vec<u8>) -> Result<(String, Component)> {
+        let sandbox = self.clone();
+        let look_up = move || {
+            let hash = sha256(&wasm);
+            (sandbox.cache.get(&hash), hash, wasm)
+        };
+        let (cached, hash, wasm) = spawn_blocking(look_up).await?;
+        if let Some(component) = cached {
+            return Ok((hash, component));
+        }
+        let code = self.compiler.compile(&wasm).await?;
+        let sandbox = self.clone();
+        spawn_blocking(move || sandbox.cache.insert(&hash, &code).map(|component| (hash, component))).await?
+    }
+}
+
+fn check_header(wasm: &[u8]) -> Result<()> {
+    ensure!(wasm.len() <= COMPONENT_BYTES, "it is larger than the limit of {}", size(COMPONENT_BYTES));
+    match wasm {
+        [0, b'a', b's', b'm', _, _, 1, 0, ..] => Ok(()),
+        [0, b'a', b's', b'm', _, _, 0, 0, ..] => {
+            bail!("it is a core WebAssembly module, not a component: use the plugin.wasm that `peapod build` writes")
+        }
+        _ => bail!("it is not WebAssembly: use the plugin.wasm that `peapod build` writes"),
+    }
+}
+
+impl Guest {
+    async fn describe(&self) -> Result<String, Fault> {
+        let mut store = Call::store(&self.sandbox, self.limits, None);
+        let stopwatch = store.data().stopwatch.clone();
+        let guest = async { self.code.instantiate_async(&mut store).await?.call_describe(&mut store).await };
+        let result = Call::timed(stopwatch, self.limits, guest).await;
+        let text = store.data().judge(result)?;
+        store.data_mut().budget.admit(&text)?;
+        Ok(text)
+    }
+}
+
+impl Plugin {
+    /// Runs the guest on the calling thread; see [`Sandbox::aside`].
+    pub async fn reconcile(&self, controller: &str, observer: Arc<dyn Observer>) -> Ran {
+        let _instance = self.instances.acquire().await;
+        let Guest { sandbox, code, limits } = &self.guest;
+        let mut store = Call::store(sandbox, *limits, Some(observer));
+        let stopwatch = store.data().stopwatch.clone();
+        let guest = async { code.instantiate_async(&mut store).await?.call_reconcile(&mut store, controller).await };
+        let result = Call::timed(stopwatch, *limits, guest).await;
+
+        let mut call = store.into_data();
+        let outcome = call.judge(result).map(Outcome::from).and_then(|outcome| {
+            call.budget.text(&[outcome.message()])?;
+            Ok(outcome)
+        });
+        Ran { outcome, plan: call.plan, log: call.output.into_lines() }
+    }
+}

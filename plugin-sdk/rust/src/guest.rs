@@ -1,0 +1,136 @@
+//! The generated bindings, and the SDK on top of them. Only [`plugin!`](crate::plugin!) uses this.
+
+use std::{rc::Rc, time::Duration};
+
+use self::peapod::plugin::{log, observe, plan, types};
+use crate::{
+    Condition, Event, Kind, Level, Object, Options, Selector, Severity, Stop,
+    host::{Host, to_json},
+};
+
+wit_bindgen::generate!({ path: "wit", world: "plugin", pub_export_macro: true });
+
+pub trait Export {
+    fn plugin() -> crate::Plugin;
+}
+
+impl<T: Export> Guest for T {
+    fn describe() -> String {
+        report_panics();
+        T::plugin().manifest().map_or_else(|error| crash(&error), |manifest| to_json(&manifest))
+    }
+
+    fn reconcile(controller: String) -> Outcome {
+        report_panics();
+        match T::plugin().reconcile(&controller, Rc::new(Imports)) {
+            Ok(()) => Outcome::Done,
+            Err(Stop::Waiting(message)) => Outcome::Waiting(message),
+            Err(Stop::Retry(message)) => Outcome::Retry(message),
+            Err(Stop::Stalled(message)) => Outcome::Stalled(message),
+        }
+    }
+
+    fn finalize(_: String) -> Outcome {
+        Outcome::Done
+    }
+}
+
+fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|place| format!(" at {}:{}", place.file(), place.line()));
+        crash(&format!("panicked{}: {}", place.unwrap_or_default(), panic.payload_as_str().unwrap_or_default()));
+    }));
+}
+
+/// There is no stderr here. The host puts a last error line into the trap's message instead.
+fn crash(message: &str) -> ! {
+    log::write(log::Level::Error, message);
+    std::process::abort()
+}
+
+struct Imports;
+
+fn object(text: String) -> Object {
+    serde_json::from_str::<serde_json::Value>(&text)
+        .map_or_else(|error| crash(&format!("cannot read an object: {error}")), Object::from)
+}
+
+fn wire(kind: Kind) -> types::Kind {
+    types::Kind { api_version: kind.api_version.into(), kind: kind.name.into() }
+}
+
+fn reference(kind: Kind, namespace: Option<&str>, name: &str) -> types::Reference {
+    types::Reference { kind: wire(kind), namespace: namespace.map(Into::into), name: name.into() }
+}
+
+impl Host for Imports {
+    fn subject(&self) -> Object {
+        object(observe::subject())
+    }
+
+    fn children(&self, kind: Kind) -> Vec<Object> {
+        observe::children(&wire(kind)).into_iter().map(object).collect()
+    }
+
+    fn get(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Option<Object> {
+        observe::get(&reference(kind, namespace, name)).map(object)
+    }
+
+    fn select(&self, kind: Kind, namespace: Option<&str>, _: &Selector, text: &str) -> Vec<Object> {
+        observe::select(&wire(kind), namespace, text).into_iter().map(object).collect()
+    }
+
+    fn served(&self, kind: Kind) -> bool {
+        observe::served(&wire(kind))
+    }
+
+    fn settings(&self) -> Object {
+        object(observe::settings())
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_millis(observe::now())
+    }
+
+    fn random(&self, count: u32) -> Vec<u8> {
+        observe::random(count)
+    }
+
+    fn ensure(&self, child: &str, options: Options) {
+        plan::ensure(child, &to_json(&options));
+    }
+
+    fn keep(&self, kind: Kind, namespace: Option<&str>, name: &str) {
+        plan::keep(&reference(kind, namespace, name));
+    }
+
+    fn set_status(&self, status: &str) {
+        plan::set_status(status);
+    }
+
+    fn set_condition(&self, condition: Condition) {
+        plan::set_condition(&condition.name, condition.holds, &condition.reason, &condition.message);
+    }
+
+    fn event(&self, event: Event) {
+        let severity = match event.severity {
+            Severity::Normal => plan::Severity::Normal,
+            Severity::Warning => plan::Severity::Warning,
+        };
+        plan::event(severity, &event.reason, &event.note);
+    }
+
+    fn wake_after(&self, delay: Duration) {
+        plan::wake_after(delay.as_millis().try_into().unwrap_or(u64::MAX));
+    }
+
+    fn log(&self, level: Level, message: &str) {
+        let level = match level {
+            Level::Debug => log::Level::Debug,
+            Level::Info => log::Level::Info,
+            Level::Warn => log::Level::Warn,
+            Level::Error => log::Level::Error,
+        };
+        log::write(level, message);
+    }
+}

@@ -1,0 +1,62 @@
+//! Write Kubernetes operators for the Peapod host.
+//!
+//! An operator is one function that says what should exist. The host watches, applies, prunes and
+//! reports. Start with [`Context`] for what the function can do, and [`plugin!`] to export it.
+//!
+//! ```
+//! use peapod_sdk::prelude::*;
+//!
+//! #[derive(Deserialize, JsonSchema)]
+//! struct Greeting {
+//!     name: String,
+//! }
+//!
+//! fn reconcile(cx: &Context<Greeting>) -> Result {
+//!     let data = json!({"message": format!("Hello, {}!", cx.spec.name)});
+//!     cx.ensure(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": cx.name()}, "data": data}));
+//!     Ok(())
+//! }
+//!
+//! plugin!(Controller::new(Crd::new("example.com/v1", "Greeting"), reconcile).owns(CONFIG_MAP));
+//!
+//! let planned = peapod_sdk::testing::Given::spec(json!({"name": "World"})).run(reconcile);
+//! assert_eq!(planned.children[0]["data"]["message"], "Hello, World!");
+//! ```
+
+mod context;
+mod controller;
+mod crd;
+#[doc(hidden)]
+pub mod guest;
+mod host;
+pub mod kinds;
+mod object;
+mod options;
+mod plugin;
+mod schema;
+mod selector;
+mod stop;
+pub mod testing;
+
+pub use context::{Context, NoStatus};
+pub use controller::{Controller, Grant};
+pub use crd::{Crd, rule};
+pub use host::{Condition, Event, Level, Severity};
+pub use kinds::Kind;
+pub use object::Object;
+pub use options::{Options, Prune, Update};
+pub use plugin::{Part, Plugin};
+pub use selector::Selector;
+pub use stop::{OrStop, Result, Stop, retry, stalled, waiting};
+
+/// Everything that a typical plugin needs.
+pub mod prelude {
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::{Value, json};
+
+    pub use crate::{
+        Context, Controller, Crd, Level, Object, Options, OrStop, Prune, Result, Selector, Severity, Update, kinds::*,
+        plugin, retry, rule, stalled, waiting,
+    };
+}

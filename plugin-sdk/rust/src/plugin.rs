@@ -1,0 +1,92 @@
+//! A whole plugin, and the macro that exports it.
+
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use crate::{Controller, Crd, OrStop, Result, crd::Definition, host::Host};
+
+/// Exports a plugin made of [`Controller`]s, and of any [`Crd`]s that have none.
+///
+/// Its name and version are the crate's. Children belong to the name, so if the crate is ever
+/// renamed, keep the old one with `plugin!(name = "old", …)`.
+///
+/// The macro also defines `plugin()`, so that a unit test can check the [`Plugin::manifest`].
+#[macro_export]
+macro_rules! plugin {
+    (name = $name:expr, $($part:expr),+ $(,)?) => {
+        /// This crate's plugin.
+        pub fn plugin() -> $crate::Plugin {
+            $crate::Plugin::new($name, env!("CARGO_PKG_VERSION"))$(.with($part))+
+        }
+
+        #[cfg(target_family = "wasm")]
+        const _: () = {
+            struct Exported;
+
+            impl $crate::guest::Export for Exported {
+                fn plugin() -> $crate::Plugin {
+                    plugin()
+                }
+            }
+
+            $crate::guest::export!(Exported with_types_in $crate::guest);
+        };
+    };
+    ($($part:expr),+ $(,)?) => {
+        $crate::plugin!(name = env!("CARGO_PKG_NAME"), $($part),+);
+    };
+}
+
+/// What [`plugin!`] makes.
+pub struct Plugin {
+    name: String,
+    version: &'static str,
+    definitions: Vec<Definition>,
+    controllers: Vec<Controller>,
+}
+
+/// Something that a plugin is made of.
+pub trait Part {
+    #[doc(hidden)]
+    fn add_to(self, plugin: &mut Plugin);
+}
+
+impl Part for Controller {
+    fn add_to(mut self, plugin: &mut Plugin) {
+        plugin.definitions.extend(self.definition.take());
+        plugin.controllers.push(self);
+    }
+}
+
+impl<Spec, Status> Part for Crd<Spec, Status> {
+    fn add_to(self, plugin: &mut Plugin) {
+        plugin.definitions.push(self.definition);
+    }
+}
+
+impl Plugin {
+    #[doc(hidden)]
+    pub fn new(name: &str, version: &'static str) -> Self {
+        let name = name.chars().map(|c| if c == '_' { '-' } else { c.to_ascii_lowercase() }).collect();
+        Self { name, version, definitions: Vec::new(), controllers: Vec::new() }
+    }
+
+    #[doc(hidden)]
+    pub fn with(mut self, part: impl Part) -> Self {
+        part.add_to(&mut self);
+        self
+    }
+
+    /// The manifest with its CRDs, or why a type cannot become one.
+    pub fn manifest(&self) -> Result<Value, String> {
+        let crds: Vec<Value> = self.definitions.iter().map(Definition::manifest).collect::<Result<_, _>>()?;
+        let controllers: Vec<Value> = self.controllers.iter().map(Controller::manifest).collect();
+        Ok(json!({"name": self.name, "version": self.version, "crds": crds, "controllers": controllers}))
+    }
+
+    pub(crate) fn reconcile(&self, name: &str, host: Rc<dyn Host>) -> Result {
+        let controller = self.controllers.iter().find(|controller| controller.name == name);
+        (controller.or_stall("the plugin has no such controller")?.reconcile)(host)
+    }
+}

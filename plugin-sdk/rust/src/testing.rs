@@ -1,0 +1,216 @@
+//! Runs a reconcile function in an ordinary `cargo test`, with no cluster and no WebAssembly.
+//!
+//! It shows what the function plans. It does not check the plan as the host does.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::{Duration, SystemTime},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    Condition, Context, Event, Kind, Level, Object, Options, Result, Selector,
+    host::{Host, to_json},
+};
+
+/// A subject and the cluster around it. An object with no namespace is found in every one.
+#[derive(Clone, Debug)]
+pub struct Given {
+    subject: Object,
+    objects: Vec<Object>,
+    children: Vec<Object>,
+    unserved: Vec<Kind>,
+    settings: Object,
+    now: Duration,
+}
+
+/// What a function asked for.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Planned {
+    pub outcome: Result,
+    pub children: Vec<Object>,
+    /// One for each of `children`.
+    pub options: Vec<Options>,
+    pub kept: Vec<(Kind, String)>,
+    /// Null if it was not set.
+    pub status: Value,
+    pub conditions: Vec<Condition>,
+    pub events: Vec<Event>,
+    pub wake_after: Option<Duration>,
+    pub log: Vec<(Level, String)>,
+}
+
+impl Given {
+    /// A subject named `test` in the namespace `default`.
+    pub fn spec(spec: impl Serialize) -> Self {
+        Self::subject(json!({"metadata": {"name": "test", "namespace": "default", "generation": 1}, "spec": spec}))
+    }
+
+    /// A whole subject, with metadata and status.
+    pub fn subject(subject: impl Serialize) -> Self {
+        let (subject, settings) = (object(&subject), json!({}).into());
+        Self { subject, objects: Vec::new(), children: Vec::new(), unserved: Vec::new(), settings, now: Duration::ZERO }
+    }
+
+    /// An object that exists.
+    pub fn object(mut self, existing: impl Serialize) -> Self {
+        self.objects.push(object(&existing));
+        self
+    }
+
+    /// A child that exists.
+    pub fn child(mut self, child: impl Serialize) -> Self {
+        self.children.push(object(&child));
+        self.object(child)
+    }
+
+    /// A kind that the cluster does not serve.
+    pub fn unserved(mut self, kind: Kind) -> Self {
+        self.unserved.push(kind);
+        self
+    }
+
+    pub fn settings(self, settings: impl Serialize) -> Self {
+        Self { settings: object(&settings), ..self }
+    }
+
+    /// The default is the Unix epoch.
+    pub fn now(self, now: SystemTime) -> Self {
+        Self { now: now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(), ..self }
+    }
+
+    pub fn run<Spec: DeserializeOwned, Status>(
+        &self,
+        function: impl FnOnce(&Context<Spec, Status>) -> Result,
+    ) -> Planned {
+        let planned = Planned {
+            outcome: Ok(()),
+            children: Vec::new(),
+            options: Vec::new(),
+            kept: Vec::new(),
+            status: Value::Null,
+            conditions: Vec::new(),
+            events: Vec::new(),
+            wake_after: None,
+            log: Vec::new(),
+        };
+        let host = Rc::new(Recorder { given: self.clone(), planned: planned.into(), noise: Cell::new(0) });
+        let outcome = Context::new(host.clone()).and_then(|context| function(&context));
+        Planned { outcome, ..host.planned.borrow().clone() }
+    }
+}
+
+impl Planned {
+    /// The planned child of this kind and name.
+    pub fn child(&self, kind: Kind, name: &str) -> Option<&Object> {
+        self.children.iter().find(|child| is(child, kind) && child.name() == name)
+    }
+
+    pub fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().rfind(|condition| condition.name == name)
+    }
+}
+
+fn object(value: &impl Serialize) -> Object {
+    decode(&to_json(value)).into()
+}
+
+fn decode(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+fn is(object: &Object, kind: Kind) -> bool {
+    object["apiVersion"] == kind.api_version && object["kind"] == kind.name
+}
+
+struct Recorder {
+    given: Given,
+    planned: RefCell<Planned>,
+    noise: Cell<u32>,
+}
+
+impl Recorder {
+    fn find(&self, among: &[Object], kind: Kind, namespace: Option<&str>) -> Vec<Object> {
+        let namespace = namespace.or(self.given.subject.namespace());
+        let in_reach =
+            |object: &Object| namespace == Some("*") || object.namespace().is_none_or(|own| Some(own) == namespace);
+        let mut found: Vec<Object> =
+            among.iter().filter(|object| is(object, kind) && in_reach(object)).cloned().collect();
+        found.sort_by(|a, b| (a.namespace(), a.name()).cmp(&(b.namespace(), b.name())));
+        found
+    }
+}
+
+impl Host for Recorder {
+    fn subject(&self) -> Object {
+        self.given.subject.clone()
+    }
+
+    fn children(&self, kind: Kind) -> Vec<Object> {
+        self.find(&self.given.children, kind, Some("*"))
+    }
+
+    fn get(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Option<Object> {
+        self.find(&self.given.objects, kind, namespace).into_iter().find(|object| object.name() == name)
+    }
+
+    fn select(&self, kind: Kind, namespace: Option<&str>, selector: &Selector, _: &str) -> Vec<Object> {
+        self.find(&self.given.objects, kind, namespace).into_iter().filter(|object| selector.matches(object)).collect()
+    }
+
+    fn served(&self, kind: Kind) -> bool {
+        !self.given.unserved.contains(&kind)
+    }
+
+    fn settings(&self) -> Object {
+        self.given.settings.clone()
+    }
+
+    fn now(&self) -> Duration {
+        self.given.now
+    }
+
+    /// The same sequence in every run.
+    fn random(&self, count: u32) -> Vec<u8> {
+        let next = |_| {
+            self.noise.update(|noise| noise.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
+            self.noise.get().to_be_bytes()[0]
+        };
+        (0..count).map(next).collect()
+    }
+
+    fn ensure(&self, child: &str, options: Options) {
+        let mut planned = self.planned.borrow_mut();
+        planned.children.push(decode(child).into());
+        planned.options.push(options);
+    }
+
+    fn keep(&self, kind: Kind, _: Option<&str>, name: &str) {
+        self.planned.borrow_mut().kept.push((kind, name.into()));
+    }
+
+    fn set_status(&self, status: &str) {
+        self.planned.borrow_mut().status = decode(status);
+    }
+
+    fn set_condition(&self, condition: Condition) {
+        self.planned.borrow_mut().conditions.push(condition);
+    }
+
+    fn event(&self, event: Event) {
+        self.planned.borrow_mut().events.push(event);
+    }
+
+    fn wake_after(&self, delay: Duration) {
+        let mut planned = self.planned.borrow_mut();
+        planned.wake_after = Some(planned.wake_after.map_or(delay, |earlier| earlier.min(delay)));
+    }
+
+    fn log(&self, level: Level, message: &str) {
+        self.planned.borrow_mut().log.push((level, message.into()));
+    }
+}
