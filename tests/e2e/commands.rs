@@ -1,0 +1,88 @@
+//! The commands that need no cluster.
+
+use std::{fs, os::unix::fs::MetadataExt};
+
+use crate::lab::*;
+
+#[test]
+fn inspect_shows_what_a_plugin_may_touch() {
+    let summary = succeed(peapod().arg("inspect").arg(project("plugins/website")));
+    for line in [
+        "website 0.1.0",
+        "CRD      websites.examples.peapod.dev",
+        "owns     apps/v1 Deployment",
+        "reads    v1 ConfigMap",
+    ] {
+        assert_contains(&summary, line);
+    }
+    let details: Value =
+        succeed(peapod().args(["inspect", "-o", "json"]).arg(built("plugins/greeting"))).parse().unwrap();
+    assert_eq!(details["manifest"]["controllers"][0]["for"], kind("Greeting"));
+    assert!(details["size"].as_u64().unwrap() <= 300_000, "the first operator must stay small: {}", details["size"]);
+}
+
+#[test]
+fn the_readme_shows_the_greeting_plugin_as_it_is() {
+    let source = fs::read_to_string(project("plugins/greeting/src/lib.rs")).unwrap();
+    assert_contains(&fs::read_to_string(project("README.md")).unwrap(), &source);
+    assert!(source.lines().count() <= 15);
+}
+
+#[test]
+fn compiled_code_is_reused_and_a_damaged_or_unusable_cache_is_no_obstacle() {
+    let folder = tempfile::tempdir().unwrap();
+    let inspect = |cache: &str| {
+        succeed(
+            peapod().arg("inspect").arg(built("plugins/greeting")).arg("--cache-dir").arg(folder.path().join(cache)),
+        )
+    };
+    let expected = inspect("cache");
+    let entry = fs::read_dir(folder.path().join("cache/compiled")).unwrap().next().unwrap().unwrap().path();
+    let (inode, code) = (entry.metadata().unwrap().ino(), fs::read(&entry).unwrap());
+    assert_eq!(inspect("cache"), expected);
+    assert_eq!(entry.metadata().unwrap().ino(), inode);
+
+    fs::write(&entry, &code[..code.len() / 2]).unwrap();
+    assert_eq!(inspect("cache"), expected);
+    assert_eq!(fs::read(&entry).unwrap().len(), code.len());
+    fs::write(folder.path().join("file"), "").unwrap();
+    assert_eq!(inspect("file/cache"), expected);
+}
+
+#[test]
+fn a_compiler_that_runs_out_of_memory_takes_only_itself_down() {
+    let folder = tempfile::tempdir().unwrap();
+    // A valid component of many empty functions. The child inherits the lower cap.
+    let number =
+        |value: usize| [0, 7, 14, 21].map(|shift| (value >> shift) as u8 & 0x7f | if shift < 21 { 0x80 } else { 0 });
+    let section = |id: u8, body: &[u8]| [&[id][..], &number(body.len()), body].concat();
+    let list = |id: u8, item: &[u8], count: usize| section(id, &[&number(count)[..], &item.repeat(count)].concat());
+    let module = [
+        b"\0asm\x01\0\0\0".to_vec(),
+        list(1, b"\x60\0\0", 1),
+        list(3, b"\0", 500_000),
+        list(10, b"\x02\0\x0b", 500_000),
+    ];
+    let wasm = [b"\0asm\x0d\0\x01\0".to_vec(), section(1, &module.concat())].concat();
+    fs::write(folder.path().join("costly.wasm"), wasm).unwrap();
+    let mut capped = isolated(std::process::Command::new("bash"));
+    capped.args(["-c", r#"ulimit -d 80000 && exec "$0" inspect costly.wasm"#, env!("CARGO_BIN_EXE_peapod")]);
+    assert_contains(&fail(capped.current_dir(&folder), 1), "memory limit of 2 GiB");
+}
+
+#[test]
+fn misuse_exits_with_two_and_help_has_examples() {
+    for arguments in [
+        &["run"][..],
+        &["run", "x", "--call-timeout=soon"],
+        &["run", "x", "--memory-limit=64"],
+        &["run", "x", "-n", "a/b"],
+    ] {
+        assert_contains(&fail(peapod().args(arguments), 2), "error:");
+    }
+    for command in ["run", "build", "inspect", "completions"] {
+        assert_contains(&succeed(peapod().args([command, "--help"])), "Examples:");
+    }
+    assert_contains(&succeed(peapod().args(["completions", "bash"])), "--kubeconfig");
+    assert_contains(&fail(peapod().arg("build").arg(project("docs")), 1), "there is no Cargo.toml in it");
+}

@@ -1,0 +1,159 @@
+//! Bad plugins, bad clusters and new versions.
+
+use std::fs;
+
+use crate::lab::*;
+
+const EMPTY_MODULE: &[u8] = b"\0asm\x01\0\0\0";
+const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
+
+#[test]
+fn each_bad_file_gives_one_clear_error_and_stops_no_other_plugin() {
+    let lab = Lab::new("bad-files");
+    let good = Puppet::new(&lab, "good", json!({}));
+    let mut bad_crd = Puppet::new(&lab, "crd", json!({})).manifest;
+    bad_crd["crds"][0]["spec"]["scope"] = json!("Galactic");
+    let cases = [
+        ("text", b"hello".to_vec(), "it is not WebAssembly"),
+        ("empty", Vec::new(), "it is not WebAssembly"),
+        ("module", EMPTY_MODULE.to_vec(), "it is a core WebAssembly module, not a component"),
+        ("world", EMPTY_COMPONENT.to_vec(), "it is not a component of the world peapod:plugin/plugin"),
+        ("truncated", fs::read(&good.file).unwrap()[..5000].to_vec(), "it is not valid WebAssembly"),
+        (
+            "manifest",
+            Puppet::describing(r#"{"name": "x", "verison": "1"}"#),
+            "its manifest is not valid: verison: unknown field",
+        ),
+        ("schema", Puppet::describing(&bad_crd.to_string()), r#"spec.scope: Unsupported value: "Galactic""#),
+    ];
+    let mut files = vec![good.file.clone(), lab.file("missing.wasm")];
+    for (name, bytes, _) in &cases {
+        files.push(lab.file(&format!("{name}.wasm")));
+        fs::write(files.last().unwrap(), bytes).unwrap();
+    }
+    let host = lab.run(&files.iter().map(AsRef::as_ref).collect::<Vec<_>>(), &[]);
+    lab.await_ready(&lab.create(good.subject("s", json!([]))));
+    eventually("every error is logged", || host.messages("ERROR").len() > cases.len());
+    lab.requests();
+
+    let errors = host.messages("ERROR");
+    assert_eq!(errors.len(), cases.len() + 1, "{errors:#?}");
+    for (name, expected) in
+        cases.iter().map(|(name, _, expected)| (*name, *expected)).chain([("missing", "there is no such file")])
+    {
+        assert_contains(errors.iter().find(|error| error.contains(&format!("/{name}.wasm"))).unwrap(), expected);
+    }
+    assert_eq!(lab.run(&[&lab.file("text.wasm")], &[]).wait().code(), Some(1), "with nothing to serve, the host fails");
+}
+
+#[test]
+fn a_cluster_that_cannot_be_used_gives_one_clear_error() {
+    let lab = Lab::new("no-cluster");
+    let good = fs::read_to_string(lab.file("kubeconfig")).unwrap();
+    let server = text(&good.parse::<Value>().unwrap()["clusters"][0]["cluster"]["server"]).to_owned();
+    // Bound but not listening, so the port is certainly no one else's.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let cases = [
+        (good.replace(&server, &format!("https://{}", closed.local_addr().unwrap())), "local", "Connection refused"),
+        (good.replace(r#""token":""#, r#""token":"wrong"#), "local", "does not accept these credentials"),
+        (good.clone(), "typo", "choose one of its contexts with --context: local"),
+        ("users:\n- name: a\n  user: {token: s3cr3t-token, [}\n".to_owned(), "local", "cannot read the kubeconfig"),
+    ];
+    for (kubeconfig, context, expected) in cases {
+        fs::write(lab.file("other"), kubeconfig).unwrap();
+        let errors = fail(
+            peapod()
+                .arg("run")
+                .arg(built("plugins/greeting"))
+                .args(["--context", context, "--kubeconfig"])
+                .arg(lab.file("other")),
+            1,
+        );
+        assert_contains(&errors, expected);
+        assert!(errors.lines().count() == 1 && !errors.contains("s3cr3t"), "{errors}");
+    }
+    assert_contains(
+        &fail(peapod().args(["run", "x"]).env_remove("KUBECONFIG").env("HOME", lab.file("")), 1),
+        "there is no kubeconfig",
+    );
+}
+
+#[test]
+fn missing_rbac_gives_one_error_stops_no_other_plugin_and_heals() {
+    let lab = Lab::unprivileged("rbac");
+    let plugin = |name, owned: &str| {
+        Puppet::new(&lab, name, json!({"for": kind("ConfigMap"), "owns": [kind(owned)]}))
+            .edited(|manifest| manifest["crds"] = json!([]))
+    };
+    let (allowed, forbidden, with_crd) =
+        (plugin("allowed", "ServiceAccount"), plugin("forbidden", "Secret"), Puppet::new(&lab, "crd", json!({})));
+    let allowed = allowed.edited(|manifest| manifest["controllers"][0]["name"] = json!("other"));
+    lab.allow("some", &["*  configmaps,configmaps/finalizers,serviceaccounts", "* events.k8s.io events"]);
+    let host = lab.run(&[&allowed.file, &forbidden.file, &with_crd.file], &[]);
+    let steps =
+        json!({"other": [["ensure", named("ServiceAccount", "made")]], "main": [["ensure", secret("made", "1")]]});
+    let subject = lab.create(with(
+        named("ConfigMap", "s"),
+        json!({"metadata": {"annotations": {"puppet/steps": steps.to_string()}}}),
+    ));
+
+    lab.await_present(&named("ServiceAccount", "made"));
+    assert_contains(&lab.await_event(&subject, "Forbidden"), r#"cannot list resource "secrets""#);
+    eventually("the list is tried again", || {
+        lab.audit().iter().filter(|entry| entry["objectRef"]["resource"] == "secrets").count() > 3
+    });
+    host.await_log("--skip-crds");
+    let mut errors = host.messages("ERROR");
+    errors.sort();
+    assert_eq!(errors.len(), 2, "{errors:#?}");
+    assert_contains(&errors[0], "cannot install CustomResourceDefinition puppets.rbac-crd.test");
+    assert_contains(&errors[1], "cannot watch v1 Secret");
+    errors.iter().for_each(|error| assert_contains(error, "grant that with RBAC"));
+
+    lab.bind("ClusterRoleBinding", "cluster-admin");
+    lab.await_present(&secret("made", ""));
+    lab.await_ready(&lab.create(with_crd.subject("s", json!([]))));
+}
+
+#[test]
+fn a_changed_file_is_loaded_without_dropping_watches_and_a_bad_one_leaves_the_old_version() {
+    let lab = Lab::new("reload");
+    let (puppet, mut host) = lab.start(json!({"owns": [kind("ConfigMap")]}));
+    let subject = lab.create(puppet.subject("s", json!([["ensure", secret("new", "1")]])));
+    lab.await_reason(&subject, "Denied");
+    let puppet =
+        puppet.edited(|manifest| manifest["controllers"][0]["owns"] = json!([kind("ConfigMap"), kind("Secret")]));
+    lab.await_ready(&subject);
+
+    fs::write(&puppet.file, "broken").unwrap();
+    host.await_log("the version of reload-p that was running goes on");
+    lab.direct(&subject, json!([["ensure", secret("newer", "1")]]));
+    lab.await_ready(&subject);
+
+    let puppet = puppet.edited(|manifest| manifest["controllers"][0]["owns"] = json!([kind("Secret")]));
+    eventually("the watch that nothing needs is closed", || lab.open_watches("configmaps") == 0);
+    let lists = lab.requests().into_iter().filter(|request| request.starts_with("list "));
+    assert_eq!(lists.count(), 3, "one each for the subjects, ConfigMaps and Secrets");
+
+    assert!(host.stop().success());
+    let crd = lab.get(&puppet.manifest["crds"][0]);
+    assert!(
+        crd["metadata"]["uid"].is_string()
+            && crd["metadata"]["ownerReferences"].is_null()
+            && !lab.get(&secret("newer", "")).is_null()
+    );
+}
+
+#[test]
+fn a_plugin_can_take_neither_anothers_name_nor_its_crd() {
+    let lab = Lab::new("squat");
+    let (first, _host) = lab.start(json!({}));
+    lab.await_ready(&lab.create(first.subject("s", json!([]))));
+    let thief =
+        Puppet::new(&lab, "thief", json!({})).edited(|manifest| manifest["crds"] = first.manifest["crds"].clone());
+    fs::copy(&first.file, lab.file("twin.wasm")).unwrap();
+    let host = lab.run(&[&first.file, &thief.file, &lab.file("twin.wasm")], &[]);
+    host.await_log("was installed by the plugin squat-p");
+    host.await_log("the plugin squat-p already runs from");
+}

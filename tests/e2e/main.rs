@@ -1,0 +1,17 @@
+//! The `peapod` binary and compiled guests against a real control plane. Run them with `make test`.
+
+#![allow(clippy::expect_used, clippy::panic, clippy::print_stderr, clippy::unwrap_used, reason = "these are tests")]
+
+mod children;
+mod commands;
+mod install;
+mod lab;
+mod loading;
+mod neighbours;
+mod ownership;
+mod quiet;
+mod reads;
+mod refusals;
+mod sdk;
+mod status;
+mod website;
