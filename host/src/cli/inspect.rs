@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{print, sandbox::SandboxArgs};
 use crate::{
-    model::{Grant, crd},
+    model::{Grant, crd, text::one_line},
     sandbox::Plugin,
 };
 
@@ -63,13 +63,17 @@ fn summary(plugin: &Plugin) -> Result<String> {
     for controller in &manifest.controllers {
         writeln!(text, "\ncontroller {}", controller.name)?;
         writeln!(text, "  for      {}", controller.subjects.kind)?;
-        let lists = [
-            ("owns", &controller.owns),
-            ("reads", &controller.reads),
-            ("amends", &controller.amends),
-            ("removes", &controller.removes),
-        ];
-        for (verb, grants) in lists {
+        let (labels, annotations) = (&controller.subjects.labels_text, &controller.subjects.annotations);
+        if !labels.is_empty() {
+            writeln!(text, "  with     the labels {}", one_line(labels))?;
+        }
+        for annotation in annotations {
+            writeln!(text, "  with     the annotation {annotation}")?;
+        }
+        if controller.finalizer {
+            writeln!(text, "  holds    a finalizer")?;
+        }
+        for (verb, grants) in controller.lists() {
             for Grant { kind, any_namespace, status } in grants {
                 let (reach, status) =
                     (if *any_namespace { ", in any namespace" } else { "" }, if *status { ", status too" } else { "" });

@@ -1,12 +1,17 @@
 //! The command line, one file for each command. No other module prints.
 
 mod build;
+mod cluster;
 mod completions;
+mod egress;
+mod graph;
 mod inspect;
 mod logging;
+mod release;
 mod run;
 mod sandbox;
 mod settings;
+mod text_file;
 
 use std::{
     io::{self, Write},
@@ -41,7 +46,9 @@ struct Cli {
 enum Command {
     Build(build::Build),
     Inspect(inspect::Inspect),
+    Graph(graph::Graph),
     Run(run::Run),
+    Release(release::Release),
     Completions(completions::Completions),
 }
 
@@ -51,6 +58,8 @@ impl Cli {
         let done = match self.command {
             Command::Build(build) => block_on(build.run()),
             Command::Inspect(inspect) => block_on(inspect.run()),
+            Command::Graph(graph) => block_on(graph.run()),
+            Command::Release(release) => block_on(release.run()),
             Command::Run(run) => block_on(run.run()),
             Command::Completions(completions) => completions.run(),
         };

@@ -4,13 +4,8 @@ use anyhow::Result;
 use clap::{Args, ValueHint};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{sandbox::SandboxArgs, settings};
-use crate::{
-    author::component_path,
-    cluster::{Connection, connect},
-    daemon,
-    model::text::is_dns_label,
-};
+use super::{cluster::ClusterArgs, egress::EgressArgs, sandbox::SandboxArgs, settings};
+use crate::{author::component_path, daemon};
 
 /// Serve plugins on a cluster until stopped
 ///
@@ -20,6 +15,7 @@ use crate::{
 #[command(after_help = "Examples:
   peapod run plugins/greeting plugins/website
   peapod run --context staging --namespace shop website.wasm
+  peapod run --allow-http https://git.example.com git-repository.wasm
   peapod run --settings website=settings.json --log-format json website.wasm")]
 pub struct Run {
     /// A .wasm file, or a built project's folder
@@ -34,26 +30,13 @@ pub struct Run {
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
+    egress: EgressArgs,
+    #[command(flatten)]
     sandbox: SandboxArgs,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Cluster")]
-struct ClusterArgs {
-    /// [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// A context of the kubeconfig [default: its current one]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
-    /// Watch and write only this namespace [default: all]
-    #[arg(short, long, value_name = "NAME", value_parser = parse_namespace)]
-    namespace: Option<String>,
 }
 
 impl Run {
     pub async fn run(self) -> Result<()> {
-        let ClusterArgs { kubeconfig, context, namespace } = self.cluster;
         let mut named = HashSet::new();
         let options = daemon::Options {
             files: self
@@ -62,7 +45,8 @@ impl Run {
                 .map(|plugin| component_path(plugin))
                 .filter(|file| named.insert(file.clone()))
                 .collect(),
-            namespace,
+            namespace: self.cluster.namespace.clone(),
+            egress: self.egress.start()?,
             limits: self.sandbox.limits(),
             settings: settings::read_all(&self.settings)?,
             install_crds: !self.skip_crds,
@@ -74,16 +58,10 @@ impl Run {
                 _ = interrupt.recv() => {}
             }
         });
-        let connection = Connection { kubeconfig, context };
+
         tokio::select! {
-            client = connect(&connection) => daemon::run(client?, self.sandbox.start()?, options, shutdown).await,
+            client = self.cluster.connect() => daemon::run(client?, self.sandbox.start()?, options, shutdown).await,
             () = &mut shutdown => Ok(()),
         }
     }
-}
-
-fn parse_namespace(text: &str) -> Result<String, &'static str> {
-    is_dns_label(text)
-        .then(|| text.to_owned())
-        .ok_or("a namespace's name has only lower-case letters, digits and hyphens")
 }

@@ -71,7 +71,7 @@ fn default_cache() -> Option<PathBuf> {
     Some(xdg.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("peapod"))
 }
 
-fn parse_duration(text: &str) -> Result<Duration, String> {
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
     let sensible = Duration::from_millis(1)..=Duration::from_secs(3600);
     duration

@@ -2,17 +2,13 @@
 
 use std::{
     collections::HashMap,
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use crate::model::text::size;
-
-const MAX_BYTES: usize = 1 << 20;
+use super::text_file;
 
 pub fn parse_flag(text: &str) -> Result<(String, PathBuf), String> {
     let (plugin, file) =
@@ -30,12 +26,8 @@ pub fn read_all(flags: &[(String, PathBuf)]) -> Result<HashMap<String, String>> 
 }
 
 fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() <= MAX_BYTES, "it is larger than the limit of {}", size(MAX_BYTES));
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    ensure!(!malformed, "it is not Unicode text: save it as UTF-8");
-    let settings: Value = serde_json::from_str(&text).map_err(|error| anyhow!("it is not JSON: {error}"))?;
+    let settings: Value =
+        serde_json::from_str(&text_file::read(path)?).map_err(|error| anyhow!("it is not JSON: {error}"))?;
     ensure!(settings.is_object(), r#"it must hold one JSON object, such as {{"key": "value"}}"#);
     Ok(settings.to_string())
 }

@@ -1,19 +1,26 @@
 //! Single requests to the API server, for objects of any kind.
 
-use std::{sync::Arc, time::Duration};
+use std::{fmt::Display, sync::Arc, time::Duration};
 
-use http::{Method, Request, header::CONTENT_TYPE};
+use http::{
+    Method, Request,
+    header::{ACCEPT, CONTENT_TYPE},
+    request::Builder,
+};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::failure::Failure;
-use crate::model::{Kind, Object, Resource, Target, json};
+use crate::{
+    engine::Part,
+    model::{Kind, Object, Resource, Target, json},
+};
 
 pub const DEADLINE: Duration = Duration::from_secs(30);
 
-const JSON: &str = "application/json";
+pub const JSON: &str = "application/json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub type Reply<T = Arc<Object>> = Result<T, Failure>;
@@ -30,20 +37,27 @@ pub struct Client {
 pub struct Write<'a> {
     pub manager: &'a str,
     pub dry_run: bool,
+    pub part: Part,
 }
 
 impl<'a> Write<'a> {
     pub fn by(manager: &'a str) -> Self {
-        Self { manager, dry_run: false }
+        Self { manager, dry_run: false, part: Part::Main }
     }
 
     pub fn dry(self) -> Self {
         Self { dry_run: true, ..self }
     }
 
+    pub fn to(self, part: Part) -> Self {
+        Self { part, ..self }
+    }
+
+    /// What follows an object's path.
     fn query(self) -> String {
         let dry_run = if self.dry_run { "&dryRun=All" } else { "" };
-        format!("?fieldManager={}&fieldValidation=Strict{dry_run}", utf8_percent_encode(self.manager, ESCAPED))
+        let part = if self.part == Part::Status { "/status" } else { "" };
+        format!("{part}?fieldManager={}&fieldValidation=Strict{dry_run}", escape(self.manager))
     }
 }
 
@@ -57,6 +71,8 @@ struct DiscoveredResource {
     name: String,
     kind: String,
     namespaced: bool,
+    #[serde(default)]
+    verbs: Vec<String>,
 }
 
 impl Client {
@@ -65,18 +81,34 @@ impl Client {
     }
 
     pub(super) async fn ping(&self) -> Reply<()> {
-        self.send(Method::GET, "/version".into(), JSON, String::new()).await.map(drop)
+        self.read::<Value>("/version".into(), JSON).await.map(drop)
     }
 
     /// Asks about one group alone, so that a broken one stops only its own users.
     pub(super) async fn discover(&self, kind: &Kind) -> Reply<Option<Arc<Resource>>> {
-        let Some(text) = found(self.send(Method::GET, root(kind), JSON, String::new()).await)? else { return Ok(None) };
-        let Discovered { resources } = json::parse(&text).map_err(Failure::unanswered)?;
-        let resource = resources.iter().find(|resource| resource.kind == *kind.name && !resource.name.contains('/'));
-        Ok(resource.map(|DiscoveredResource { name, namespaced, .. }| {
-            let has_status = resources.iter().any(|other| other.name == format!("{name}/status"));
-            Arc::new(Resource { kind: kind.clone(), plural: name.clone(), namespaced: *namespaced, has_status })
-        }))
+        Ok(self.resources(&kind.api_version).await?.into_iter().find(|resource| resource.kind == *kind).map(Arc::new))
+    }
+
+    /// The kinds of one version of a group that can be listed.
+    pub(super) async fn resources(&self, api_version: &str) -> Reply<Vec<Resource>> {
+        let Some(Discovered { resources }) = found(self.read(root(api_version), JSON).await)? else {
+            return Ok(Vec::new());
+        };
+        let listable = resources
+            .iter()
+            .filter(|resource| !resource.name.contains('/') && resource.verbs.iter().any(|verb| verb == "list"));
+        let describe = |DiscoveredResource { name, kind, namespaced, .. }: &DiscoveredResource| {
+            let status = format!("{name}/status");
+            let has_status = resources.iter().any(|other| other.name == status);
+            Resource { kind: Kind::new(api_version, kind), plural: name.clone(), namespaced: *namespaced, has_status }
+        };
+        Ok(listable.map(describe).collect())
+    }
+
+    /// A reply that is not an object, in the form that `accept` asks for.
+    pub(super) async fn read<T: DeserializeOwned>(&self, url: String, accept: &'static str) -> Reply<T> {
+        json::parse(&self.exchange(Request::get(url).header(ACCEPT, accept), String::new()).await?)
+            .map_err(Failure::unanswered)
     }
 
     pub(super) async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
@@ -103,29 +135,42 @@ impl Client {
         .await
     }
 
+    /// Lists in `metadata` replace the stored ones, so it is meant for exactly the version `live`.
+    pub(super) async fn edit_metadata(
+        &self,
+        target: &Target,
+        live: &Object,
+        mut metadata: Value,
+        write: Write<'_>,
+    ) -> Reply {
+        metadata["uid"] = (*live.uid).into();
+        metadata["resourceVersion"] = (*live.version.0).into();
+        self.merge(target, &json!({"metadata": metadata}), write).await
+    }
+
     /// Unlike an apply to the status, this honours the uid and the version in `object`.
     pub(super) async fn replace_status(&self, target: &Target, object: String, write: Write<'_>) -> Reply {
-        self.object(target, Method::PUT, format!("{}/status{}", path(target), write.query()), JSON, object).await
+        self.object(target, Method::PUT, path(target) + &write.to(Part::Status).query(), JSON, object).await
     }
 
     /// Deletes the object with this uid. The reply is the object, or a `Status`, which has no version.
-    pub(super) async fn delete(&self, target: &Target, uid: &str) -> Reply {
+    pub(super) async fn delete(&self, target: &Target, uid: &str, grace_seconds: Option<u32>) -> Reply {
         // With no policy, a Job would leave its Pods behind.
-        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background"});
+        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds});
         self.object(target, Method::DELETE, path(target), JSON, options.to_string()).await
     }
 
     async fn object(&self, target: &Target, method: Method, url: String, content: &'static str, body: String) -> Reply {
-        let text = self.send(method, url, content, body).await?;
+        let text =
+            self.exchange(Request::builder().method(method).uri(url).header(CONTENT_TYPE, content), body).await?;
         let unreadable = |error: serde_json::Error| {
             Failure::unanswered(format_args!("the reply is not an object ({:?} error)", error.classify()))
         };
         Object::parse(target.kind(), &text).map(Arc::new).map_err(unreadable)
     }
 
-    async fn send(&self, method: Method, url: String, content: &'static str, body: String) -> Reply<String> {
-        let request = Request::builder().method(method).uri(url).header(CONTENT_TYPE, content).body(body.into_bytes());
-        let (request, kube) = (request.map_err(Failure::unanswered)?, self.kube.clone());
+    async fn exchange(&self, request: Builder, body: String) -> Reply<String> {
+        let (request, kube) = (request.body(body.into_bytes()).map_err(Failure::unanswered)?, self.kube.clone());
         let exchange =
             self.threads.spawn(async move { tokio::time::timeout(DEADLINE, kube.request_text(request)).await });
         let reply = exchange.await.map_err(Failure::unanswered)?;
@@ -138,19 +183,19 @@ pub fn found<T>(reply: Reply<T>) -> Reply<Option<T>> {
     reply.map(Some).or_else(|failure| if failure.is_not_found() { Ok(None) } else { Err(failure) })
 }
 
-fn root(kind: &Kind) -> String {
-    format!("/{}/{}", if kind.group().is_empty() { "api" } else { "apis" }, kind.api_version)
+fn root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
-fn collection(target: &Target) -> String {
-    let namespace = target
-        .key
-        .namespace
-        .as_deref()
-        .map(|namespace| format!("/namespaces/{}", utf8_percent_encode(namespace, ESCAPED)));
-    format!("{}{}/{}", root(target.kind()), namespace.unwrap_or_default(), target.resource.plural)
+pub fn escape(text: &str) -> impl Display {
+    utf8_percent_encode(text, ESCAPED)
+}
+
+pub fn collection(target: &Target) -> String {
+    let namespace = target.key.namespace.as_deref().map(|namespace| format!("/namespaces/{}", escape(namespace)));
+    format!("{}{}/{}", root(&target.kind().api_version), namespace.unwrap_or_default(), target.resource.plural)
 }
 
 fn path(target: &Target) -> String {
-    format!("{}/{}", collection(target), utf8_percent_encode(&target.key.name, ESCAPED))
+    format!("{}/{}", collection(target), escape(&target.key.name))
 }

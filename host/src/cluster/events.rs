@@ -70,6 +70,7 @@ pub async fn publish(client: &Client, decision: &Decision, events: &[Event], sta
         let result = send(client, decision, event, last_call.is_some()).await;
         if let Err(failure) = &result
             && !memory.failing
+            && !failure.message.contains("is being terminated")
         {
             tracing::warn!("{}", one_line(&failure.fault("record an Event").message));
         }

@@ -1,28 +1,32 @@
-//! Carries a decision out: children in call order, then status, then pruning.
+//! Carries a decision out: children and amendments in call order, then status, then all that takes away.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{collections::HashMap, time::Instant};
 
 use super::{
-    Cache, Change,
-    children::{self, ChildMemory},
+    Cache, Change, amendments, children,
+    drift::Applied,
     events::{self, EventMemory},
+    finalizers,
     status::{self, StatusMemory},
     writer::Writer,
 };
 use crate::{
-    engine::Decision,
-    model::{Event, Fault, Object, Outcome, Reason, Severity, status::Report},
+    engine::{Cleanup, Decision, Finalizer, Put},
+    model::{
+        Event, Fault, Outcome, Reason, Severity,
+        status::{Occasion, Report},
+    },
 };
 
 /// What the host remembers about one subject to spare requests. Losing it changes no result.
 #[derive(Default)]
 pub struct Memory {
     uid: Box<str>,
-    children: HashMap<String, ChildMemory>,
+    applied: HashMap<String, Applied>,
     status: StatusMemory,
     events: EventMemory,
-    /// Status goes before pruning. Without this, `Ready` would flap while a deletion is refused.
-    prune_fault: Option<Fault>,
+    /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
+    cleanup_fault: Option<Fault>,
 }
 
 pub struct Executed {
@@ -37,89 +41,108 @@ pub async fn execute(cache: &Cache, decision: &Decision, memory: &mut Memory) ->
     if memory.uid != decision.subject.uid {
         *memory = Memory { uid: decision.subject.uid.clone(), ..Memory::default() };
     }
-    let writer = Writer::new(cache, &decision.owner.manager);
-    let mut run = Run { writer, decision, subject: decision.subject.clone(), report: decision.report.clone(), memory };
+    let mut run =
+        Run { writer: Writer::new(cache, &decision.owner), decision, report: decision.report.clone(), memory };
     if let Err(fault) = run.write().await {
         run.fail(&fault);
     }
-    let Run { writer, report, .. } = run;
-
-    if !report.verdict.as_ref().is_err_and(|fault| fault.reason == Reason::Superseded) {
-        let events: Vec<Event> = decision.events.iter().cloned().chain(verdict_event(&report)).collect();
-        let stale = report.conventional && writer.changes.is_empty();
-        events::publish(&cache.client, decision, &events, stale, &mut memory.events).await;
+    if !run.is_superseded() {
+        let events: Vec<Event> =
+            run.transition().into_iter().chain(decision.events.clone()).chain(verdict_event(&run.report)).collect();
+        let stale = run.report.conventional && run.writer.changes.is_empty();
+        events::publish(&cache.client, decision, &events, stale, &mut run.memory.events).await;
     }
-    let resume_at = memory.children.values().filter_map(ChildMemory::held_until).min();
-    Executed { verdict: report.verdict, changes: writer.changes, resume_at }
+    let resume_at = run.memory.applied.values().filter_map(Applied::held_until).min();
+    Executed { verdict: run.report.verdict, changes: run.writer.changes, resume_at }
 }
 
-struct Run<'a, 'm> {
+struct Run<'a> {
     writer: Writer<'a>,
     decision: &'a Decision,
-    /// The newest known version.
-    subject: Arc<Object>,
     report: Report,
-    memory: &'m mut Memory,
+    memory: &'a mut Memory,
 }
 
-impl Run<'_, '_> {
+impl Run<'_> {
     async fn write(&mut self) -> Result<(), Fault> {
-        let refused = self.ensure_children().await?;
-        if let Some(fault) = &refused {
-            self.fail(fault);
-            return self.write_status().await;
-        }
-        let unwanted = match &self.decision.work.prune {
-            Ok(unwanted) => unwanted,
+        let work = &self.decision.work;
+        let cleanup = match self.put_all().await.and(work.cleanup.as_ref().map_err(Fault::clone)) {
+            Ok(cleanup) => cleanup,
             Err(fault) => {
-                self.fail(fault);
+                self.fail(&fault);
                 return self.write_status().await;
             }
         };
-        if let Some(fault) = self.memory.prune_fault.take().filter(|_| !unwanted.is_empty()) {
+        let takes_away = !cleanup.is_empty() || work.finalizer == Finalizer::Lift;
+        if let Some(fault) = self.memory.cleanup_fault.take().filter(|_| takes_away) {
             self.fail(&fault);
         }
         self.write_status().await?;
-        // A newer spec may want these children again.
-        if unwanted.is_empty()
-            || self.subject.generation != self.decision.subject.generation
-            || self.subject.terminating
-        {
+        if !takes_away {
             return Ok(());
         }
-
-        let mut faults = Vec::new();
-        for (target, child) in unwanted {
-            let deleted = self.writer.delete(target, child).await;
-            faults.extend(deleted.err().map(|failure| failure.fault(format_args!("delete {}", **target))));
+        // A newer version may want what this one does not.
+        if !self.decision.occasion_stands(&self.writer.newest(&self.decision.subject)) {
+            return Err(Fault::superseded());
         }
-        self.memory.prune_fault = Fault::combine(&faults);
+
         self.report.verdict = self.decision.report.verdict.clone();
-        if let Some(fault) = self.memory.prune_fault.clone() {
+        if let Err(fault) = self.clean_up(cleanup).await {
             self.fail(&fault);
+            self.memory.cleanup_fault = Some(fault).filter(|_| !self.is_superseded());
+        } else if self.report.occasion == Occasion::Deletion && work.finalizer == Finalizer::Lift {
+            return Ok(());
         }
         self.write_status().await
     }
 
-    /// One refusal does not stop the rest. An error means that the subject itself has gone.
-    async fn ensure_children(&mut self) -> Result<Option<Fault>, Fault> {
-        let mut earlier = std::mem::take(&mut self.memory.children);
+    /// One refusal does not stop the rest.
+    async fn put_all(&mut self) -> Result<(), Fault> {
+        let (decision, writer) = (self.decision, &mut self.writer);
+        if decision.work.finalizer == Finalizer::Add {
+            finalizers::add(writer, decision).await?;
+        }
+        let mut earlier = std::mem::take(&mut self.memory.applied);
         let mut faults = Vec::new();
-        for child in &self.decision.work.children {
-            let identity = child.target.identity();
+        for put in &decision.work.puts {
+            let identity = put.identity();
             let mut memory = earlier.remove(&identity).unwrap_or_default();
-            let ensured = children::ensure(&mut self.writer, self.decision, child, &mut memory).await;
-            self.memory.children.insert(identity, memory);
-            match ensured {
+            let written = match put {
+                Put::Child(child) => children::ensure(writer, decision, child, &mut memory).await,
+                Put::Amendment(amendment) => amendments::amend(writer, &decision.owner, amendment, &mut memory).await,
+            };
+            self.memory.applied.insert(identity, memory);
+            match written {
                 Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
-                ensured => faults.extend(ensured.err()),
+                written => faults.extend(written.err()),
             }
         }
-        Ok(Fault::combine(&faults))
+        Fault::combine(&faults).map_or(Ok(()), Err)
+    }
+
+    async fn clean_up(&mut self, cleanup: &[Cleanup]) -> Result<(), Fault> {
+        let mut faults = Vec::new();
+        for step in cleanup {
+            faults.extend(match step {
+                Cleanup::Withdraw(withdrawal) => amendments::withdraw(&mut self.writer, withdrawal).await.err(),
+                Cleanup::Delete { target, live, grace_seconds } => {
+                    let deleted = self.writer.delete(target, live, *grace_seconds).await;
+                    deleted.err().map(|failure| failure.fault(format_args!("delete {}", **target)))
+                }
+            });
+        }
+        Fault::combine(&faults).map_or(Ok(()), Err)?;
+        if self.decision.work.finalizer == Finalizer::Lift {
+            finalizers::lift(&mut self.writer, self.decision).await?;
+        }
+        Ok(())
     }
 
     /// If the server refuses the plugin's status, the conditions still get through to say so.
     async fn write_status(&mut self) -> Result<(), Fault> {
+        if self.is_superseded() {
+            return Ok(());
+        }
         let written = self.write_report().await;
         if let Err(fault) = &written
             && fault.reason == Reason::Rejected
@@ -132,11 +155,32 @@ impl Run<'_, '_> {
     }
 
     async fn write_report(&mut self) -> Result<(), Fault> {
-        status::write(&mut self.writer, self.decision, &mut self.subject, &self.report, &mut self.memory.status).await
+        status::write(&mut self.writer, self.decision, &self.report, &mut self.memory.status).await
+    }
+
+    /// Where status holds the state, the Event follows the write that changed it, so it comes once.
+    fn transition(&self) -> Option<Event> {
+        let (state, subject) = (self.report.phase.clone()?, &self.decision.subject);
+        let note = if self.report.conventional {
+            let [before, after] =
+                [subject, &self.writer.newest(subject)].map(|subject| subject.status().remove("phase"));
+            match before.as_ref().and_then(|phase| phase.as_str()) {
+                _ if before == after || after.is_none_or(|after| after != state) => return None,
+                Some(before) => format!("Went from {before} to {state}"),
+                None => format!("Entered {state}"),
+            }
+        } else {
+            format!("Entered {state}")
+        };
+        Some(Event { severity: Severity::Normal, reason: state, note })
     }
 
     fn fail(&mut self, fault: &Fault) {
         self.report.verdict = Err(self.decision.secrets.redact_fault(fault));
+    }
+
+    fn is_superseded(&self) -> bool {
+        self.report.verdict.as_ref().is_err_and(|fault| fault.reason == Reason::Superseded)
     }
 }
 

@@ -20,16 +20,23 @@ impl Failure {
         self.code == Some(404)
     }
 
+    /// An apply without force met fields that another manager holds.
+    pub fn is_field_conflict(&self) -> bool {
+        self.code == Some(409) && self.message.starts_with("Apply failed with")
+    }
+
     /// The object is not the one, or not the version, that the request was meant for.
     /// An apply reports a wrong uid as an immutable field.
     pub fn is_conflict(&self) -> bool {
-        self.code == Some(409) || (self.code == Some(422) && self.message.contains("metadata.uid"))
+        (self.code == Some(409) && !self.is_field_conflict())
+            || (self.code == Some(422) && self.message.contains("metadata.uid"))
     }
 
     /// `attempt` completes "cannot …", as in "create ConfigMap shop/blog".
     pub fn fault(&self, attempt: impl Display) -> Fault {
         let says = |text: &str| self.message.contains(text);
         let (reason, advice) = match self.code {
+            _ if self.is_field_conflict() => (Reason::Contested, ""),
             _ if self.is_conflict() => (Reason::Unavailable, ""),
             Some(403) if says(" cannot ") => {
                 (Reason::Forbidden, "; grant that with RBAC to the user that Peapod runs as")

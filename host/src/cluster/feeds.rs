@@ -46,17 +46,20 @@ impl Feeds {
         self.everything(kind).peek().within(None).map(|object| object.key.clone()).collect()
     }
 
-    pub async fn subject(&self, kind: &Kind, key: &Key) -> Result<Option<(Target, Arc<Object>)>, Fault> {
-        let Some(resource) = self.everything(kind).resource().await? else { return Ok(None) };
-        let target = Target { resource, key: key.clone() };
-        Ok(self.get(&target).await?.map(|subject| (target, subject)))
+    pub async fn target(&self, kind: &Kind, key: &Key) -> Result<Option<Target>, Fault> {
+        Ok(self.everything(kind).resource().await?.map(|resource| Target { resource, key: key.clone() }))
     }
 
-    async fn get(&self, target: &Target) -> Result<Option<Arc<Object>>, Fault> {
+    /// Fetches a Secret's or a ConfigMap's body only if its metadata shows that to be needed.
+    pub async fn get(
+        &self,
+        target: &Target,
+        needs_body: impl FnOnce(&Object) -> bool,
+    ) -> Result<Option<Arc<Object>>, Fault> {
         let feed = self.everything(target.kind());
         match feed.read(|store| store.get(&target.key)).await? {
-            Some(header) if !feed.has_bodies() => self.cache.body(target, &header).await,
-            whole => Ok(whole),
+            Some(header) if !feed.has_bodies() && needs_body(&header) => self.cache.body(target, &header).await,
+            enough => Ok(enough),
         }
     }
 
@@ -95,7 +98,7 @@ impl<F: Fn(&Read) + Send + Sync> World for LiveWorld<F> {
         {
             return Ok(Some(child));
         }
-        self.feeds.get(target).await
+        self.feeds.get(target, |_| true).await
     }
 
     async fn select(&self, query: &Permitted<Query>) -> Result<Vec<Arc<Object>>, Fault> {
@@ -125,6 +128,15 @@ impl<F: Fn(&Read) + Send + Sync> World for LiveWorld<F> {
     }
 
     async fn labelled(&self, kind: &Permitted<Kind>, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault> {
-        self.feeds.children(kind).read(|store| store.labelled(owner)).await
+        self.feeds
+            .children(kind)
+            .read(|store| {
+                store.marked(owner).into_iter().filter(|object| object.owner_label() == Some(owner)).collect()
+            })
+            .await
+    }
+
+    async fn amended(&self, kind: &Permitted<Kind>, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault> {
+        self.feeds.everything(kind).read(|store| store.marked(owner)).await
     }
 }

@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use crate::model::{Key, Object, OwnerId, Version, json::fingerprint};
+use crate::model::{Key, Object, OwnerId, Version, json::fingerprint, marks::owner_ids};
 
 /// A change in what readers see.
 pub struct Delta {
@@ -73,7 +73,8 @@ impl Store {
         objects.take_while(move |object| namespace.is_none() || object.key.namespace.as_deref() == namespace)
     }
 
-    pub fn labelled(&self, owner: &str) -> Vec<Arc<Object>> {
+    /// The objects that have an owner's label, or its amendments.
+    pub fn marked(&self, owner: &str) -> Vec<Arc<Object>> {
         self.by_owner.get(owner).into_iter().flatten().filter_map(|key| self.get(key)).collect()
     }
 
@@ -135,15 +136,12 @@ impl Store {
             Some(after) => self.objects.insert(key.clone(), after.clone()),
             None => self.objects.remove(key),
         };
-        if let Some(owner) = before.as_ref().and_then(|object| object.owner_label())
-            && let Some(keys) = self.by_owner.get_mut(owner)
-        {
-            keys.remove(key);
-            if keys.is_empty() {
+        for owner in before.iter().flat_map(|object| owner_ids(object)) {
+            if self.by_owner.get_mut(owner).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
                 self.by_owner.remove(owner);
             }
         }
-        if let Some(owner) = after.as_ref().and_then(|object| object.owner_label()) {
+        for owner in after.iter().flat_map(|object| owner_ids(object)) {
             self.by_owner.entry(owner.into()).or_default().insert(key.clone());
         }
         Some(Delta { before, after })
@@ -250,7 +248,7 @@ mod tests {
             assert_eq!(sim.heard, truth, "seed {seed}");
             assert_eq!(sim.store.behind_since(), None, "seed {seed}");
             let owned_by_x = sim.server.values().filter(|object| object.owner_label() == Some("x")).count();
-            assert_eq!(sim.store.labelled("x").len(), owned_by_x, "seed {seed}");
+            assert_eq!(sim.store.marked("x").len(), owned_by_x, "seed {seed}");
         }
     }
 

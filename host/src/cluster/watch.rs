@@ -23,6 +23,8 @@ use crate::model::{Backoff, Fault, Kind, Object, Reason, Resource, marks, text::
 const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(10) };
 /// A watch that has not shown a write by then is taken for dead, and the kind is listed again.
 const MAX_LAG: Duration = Duration::from_secs(30);
+/// How many times "too many requests" is taken in silence.
+const PATIENCE: u32 = 4;
 const PAGE_SIZE: u32 = 250;
 
 /// Which objects of a kind a watch carries.
@@ -157,6 +159,10 @@ impl Watch {
     }
 
     async fn fail(&self, resource: Option<Arc<Resource>>, failure: &Failure, outage: &mut Outage) {
+        // The server answers so for a moment whenever a kind is new or has changed.
+        if failure.code == Some(429) && outage.failures < PATIENCE {
+            return outage.pause().await;
+        }
         let fault = if failure.is_not_found() {
             self.enter(State::NotServed);
             self.update(|store| store.replace(Vec::new(), Instant::now()));
@@ -223,6 +229,10 @@ impl Outage {
             }
         }
         self.last = Some((Instant::now(), fault.clone()));
+        self.pause().await;
+    }
+
+    async fn pause(&mut self) {
         self.failures = self.failures.saturating_add(1);
         tokio::time::sleep(RETRY.after(self.failures)).await;
     }

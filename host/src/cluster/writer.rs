@@ -1,17 +1,21 @@
 //! Makes one decision's writes, each to a permitted target, and keeps the cache and a record in step.
 
-use std::{fmt, sync::Arc};
+use std::{collections::HashMap, fmt, sync::Arc};
 
 use serde_json::Value;
 
 use super::{
     Cache, Stamp,
     client::{Reply, Write, found},
+    failure::Failure,
 };
 use crate::{
-    engine::Permitted,
-    model::{Object, Target},
+    engine::{Amendment, Decision, Part, Permitted},
+    model::{Fault, Metadata, Object, Owner, Target},
 };
+
+/// How often a write that is tied to a version is tried before a busy object wins.
+pub const ATTEMPTS: usize = 3;
 
 /// Something that a write really changed.
 #[derive(Clone, Debug)]
@@ -25,6 +29,9 @@ pub struct Change {
 pub enum Action {
     Created,
     Updated,
+    Amended,
+    /// Its finalizers, its journal or the host's other marks changed.
+    Marked,
     Deleted,
     Reported,
 }
@@ -34,6 +41,8 @@ impl fmt::Display for Change {
         let verb = match self.action {
             Action::Created => "created",
             Action::Updated => "updated",
+            Action::Amended => "amended",
+            Action::Marked => "updated the metadata of",
             Action::Deleted => "deleted",
             Action::Reported => "updated the status of",
         };
@@ -43,33 +52,61 @@ impl fmt::Display for Change {
 
 pub struct Writer<'a> {
     cache: &'a Cache,
-    write: Write<'a>,
+    owner: &'a Owner,
+    /// By uid, the last version of each object that this writer has seen.
+    newest: HashMap<Box<str>, Arc<Object>>,
     pub changes: Vec<Change>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(cache: &'a Cache, manager: &'a str) -> Self {
-        Self { cache, write: Write::by(manager), changes: Vec::new() }
+    pub fn new(cache: &'a Cache, owner: &'a Owner) -> Self {
+        Self { cache, owner, newest: HashMap::new(), changes: Vec::new() }
+    }
+
+    pub fn newest(&self, object: &Arc<Object>) -> Arc<Object> {
+        self.newest.get(&object.uid).unwrap_or(object).clone()
+    }
+
+    /// Whether this very object still exists. If so, [`Self::newest`] is up to date.
+    pub async fn refresh(&mut self, target: &Permitted<Target>, object: &Object) -> Reply<bool> {
+        Ok(self.get(target).await?.is_some_and(|live| live.uid == object.uid))
     }
 
     /// Reads past the cache, and shows it the result: a stranger's change must not pass for the echo of a later write.
-    pub async fn get(&self, target: &Permitted<Target>) -> Reply<Option<Arc<Object>>> {
+    pub async fn get(&mut self, target: &Permitted<Target>) -> Reply<Option<Arc<Object>>> {
         let live = self.cache.client.get(target).await?;
-        live.iter().for_each(|live| self.cache.learn(target.kind(), live, true));
+        live.iter().for_each(|live| self.learn(target, live, true));
         Ok(live)
+    }
+
+    /// Judges the reply to a write to the subject. `None` means to try again, on [`Self::newest`].
+    pub async fn settle(
+        &mut self,
+        decision: &Decision,
+        reply: Reply,
+        attempt: &str,
+    ) -> Result<Option<Arc<Object>>, Fault> {
+        let failed = |failure: Failure| failure.fault(format_args!("{attempt} {}", *decision.target));
+        match reply {
+            Err(failure) if failure.is_conflict() || failure.is_not_found() => {
+                let exists = self.refresh(&decision.target, &decision.subject).await.map_err(failed)?;
+                if exists { Ok(None) } else { Err(Fault::superseded()) }
+            }
+            reply => reply.map(Some).map_err(failed),
+        }
     }
 
     /// Fails with a conflict if the name is taken.
     pub async fn create(&mut self, target: &Permitted<Target>, body: &Value) -> Reply {
         // No stored object has this version, and an apply that creates ignores it.
         let body = with_metadata(body, "resourceVersion", "1");
-        let created = self.cache.client.apply(target, &body, true, self.write).await?;
+        let created = self.cache.client.apply(target, &body, true, self.write()).await?;
         Ok(self.record(Action::Created, target, None, created))
     }
 
     /// Whether the server would accept `body` as a new object, once the name is free.
     pub async fn rehearse_create(&self, target: &Permitted<Target>, body: &Value) -> Reply<()> {
-        match self.cache.client.create(target, body, self.write.dry()).await {
+        match self.cache.client.create(target, body, self.write().dry()).await {
             // The name is checked last, after validation and admission.
             Err(failure) if failure.code != Some(409) => Err(failure),
             _ => Ok(()),
@@ -78,23 +115,41 @@ impl<'a> Writer<'a> {
 
     /// Never creates, and never reaches a successor of `live`.
     pub async fn apply(&mut self, target: &Permitted<Target>, body: &Value, live: &Object) -> Reply {
-        let applied = self.cache.client.apply(target, &with_metadata(body, "uid", &live.uid), true, self.write).await?;
+        let applied =
+            self.cache.client.apply(target, &with_metadata(body, "uid", &live.uid), true, self.write()).await?;
         Ok(self.record(Action::Updated, target, Some(live), applied))
     }
 
-    pub async fn merge(&mut self, target: &Permitted<Target>, patch: &Value, live: &Object) -> Reply {
-        let merged = self.cache.client.merge(target, patch, self.write).await?;
-        Ok(self.record(Action::Updated, target, Some(live), merged))
+    /// An apply to a status ignores the uid, so there the version guards it.
+    pub async fn amend(&mut self, amendment: &Amendment) -> Reply {
+        let (Amendment { target, part, body, force, .. }, live) = (amendment, self.newest(&amendment.live));
+        let body = match part {
+            Part::Main => with_metadata(body, "uid", &live.uid),
+            Part::Status => with_metadata(body, "resourceVersion", &live.version.0),
+        };
+        let amended = self.cache.client.apply(target, &body, *force, Write::by(&self.owner.amender).to(*part)).await?;
+        Ok(self.record(Action::Amended, target, Some(&live), amended))
+    }
+
+    /// Changes the metadata of exactly this version of an object.
+    pub async fn edit_metadata(&mut self, target: &Permitted<Target>, live: &Object, metadata: Value) -> Reply {
+        let edited = self.cache.client.edit_metadata(target, live, metadata, self.write()).await?;
+        Ok(self.record(Action::Marked, target, Some(live), edited))
     }
 
     pub async fn replace_status(&mut self, target: &Permitted<Target>, object: String, live: &Object) -> Reply {
-        let replaced = self.cache.client.replace_status(target, object, self.write).await?;
+        let replaced = self.cache.client.replace_status(target, object, self.write()).await?;
         Ok(self.record(Action::Reported, target, Some(live), replaced))
     }
 
     /// Returns the object if it lingers. One that is gone already, or was replaced, counts as deleted.
-    pub async fn delete(&mut self, target: &Permitted<Target>, live: &Arc<Object>) -> Reply<Option<Arc<Object>>> {
-        let reply = match found(self.cache.client.delete(target, &live.uid).await) {
+    pub async fn delete(
+        &mut self,
+        target: &Permitted<Target>,
+        live: &Arc<Object>,
+        grace_seconds: Option<u32>,
+    ) -> Reply<Option<Arc<Object>>> {
+        let reply = match found(self.cache.client.delete(target, &live.uid, grace_seconds).await) {
             Err(failure) if failure.is_conflict() => None,
             reply => reply?,
         };
@@ -106,25 +161,37 @@ impl<'a> Writer<'a> {
         Ok(None)
     }
 
+    fn write(&self) -> Write<'a> {
+        Write::by(&self.owner.manager)
+    }
+
     fn record(&mut self, action: Action, target: &Target, before: Option<&Object>, after: Arc<Object>) -> Arc<Object> {
-        if before.is_some_and(|before| before.is_same_version(&after)) {
-            self.cache.learn(target.kind(), &after, true);
-        } else {
-            self.note(action, target, &after, true);
+        match before {
+            // Lifting the last finalizer deletes the object, and answers with the version before.
+            _ if is_gone(&after) => self.note(action, target, &after, false),
+            Some(before) if before.is_same_version(&after) => self.learn(target, &after, true),
+            _ => self.note(action, target, &after, true),
         }
         after
     }
 
     fn note(&mut self, action: Action, target: &Target, object: &Arc<Object>, exists: bool) {
-        self.cache.learn(target.kind(), object, exists);
+        self.learn(target, object, exists);
         self.changes.push(Change { action, target: target.clone(), stamp: Stamp::of(object, exists) });
+    }
+
+    fn learn(&mut self, target: &Target, object: &Arc<Object>, exists: bool) {
+        self.cache.learn(target.kind(), object, exists);
+        self.newest.insert(object.uid.clone(), object.clone());
     }
 }
 
 /// Some kinds answer a deletion with the object's last state.
 fn is_gone(object: &Object) -> bool {
-    let metadata = object.metadata();
-    object.terminating && metadata.finalizers.is_empty() && metadata.deletion_grace_period_seconds == Some(0)
+    let unheld =
+        |metadata: Metadata| metadata.finalizers.is_empty() && metadata.deletion_grace_period_seconds == Some(0);
+    // A Namespace is held by finalizers in its spec too.
+    object.terminating && unheld(object.metadata()) && object.value()["spec"]["finalizers"].is_null()
 }
 
 fn with_metadata(body: &Value, field: &str, value: &str) -> Value {

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     cluster::{Delta, Feeds, Filter, Listener, Stamp},
-    engine::{Outside, Read},
+    engine::Read,
     model::{Key, Kind},
     sandbox::Plugin,
 };
@@ -27,7 +27,6 @@ use crate::{
 pub struct Serving {
     pub plugin: Arc<Plugin>,
     pub feeds: Arc<Feeds>,
-    pub outside: Arc<dyn Outside>,
 }
 
 /// A controller, whatever its version, so that two versions never run one subject at once.

@@ -18,7 +18,6 @@ use super::{Daemon, board::Serving};
 use crate::{
     author::read_component,
     cluster::{Feeds, install_crds},
-    engine::System,
     model::{Backoff, Fault, Reason, text::one_line},
 };
 
@@ -145,12 +144,9 @@ impl PluginFile<'_> {
             "serving {}",
             self.path.display()
         );
-        let settings = options.settings.get(&name).map_or("{}", String::as_str).to_owned();
+
         let feeds = Feeds::open(cache, &plugin.manifest, before.as_ref().map(|before| &*before.feeds));
-        board.serve(
-            &name,
-            Some(Arc::new(Serving { plugin: plugin.into(), feeds, outside: Arc::new(System { settings }) })),
-        );
+        board.serve(&name, Some(Arc::new(Serving { plugin: plugin.into(), feeds })));
         Ok(())
     }
 }

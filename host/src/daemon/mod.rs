@@ -2,6 +2,7 @@
 
 mod board;
 mod files;
+mod outside;
 mod pace;
 mod queue;
 mod wakes;
@@ -15,6 +16,7 @@ use tokio::{sync::watch, task::JoinSet};
 use self::board::Board;
 use crate::{
     cluster::{Cache, Client},
+    egress::Egress,
     sandbox::{Limits, Sandbox},
 };
 
@@ -29,6 +31,7 @@ pub struct Options {
     /// A JSON object for each plugin's name.
     pub settings: HashMap<String, String>,
     pub install_crds: bool,
+    pub egress: Egress,
 }
 
 struct Daemon {

@@ -13,6 +13,7 @@ use tracing::{Instrument, debug, error, info, warn};
 use super::{
     Daemon,
     board::{Job, Serving, Turn},
+    outside::LiveOutside,
     pace::Pace,
     queue::{Cause, Next},
 };
@@ -20,7 +21,7 @@ use crate::{
     cluster::{Action, Change, Executed, LiveWorld, Memory, execute},
     engine::{Case, Decision, Read, decide},
     model::{
-        Event, Fault, Outcome, Owner, Reason, Severity,
+        Event, Fault, Object, Outcome, Owner, Reason, Severity,
         json::fingerprint,
         text::{cut, one_line},
     },
@@ -76,24 +77,31 @@ pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
 
 /// `None` means that there is nothing to do: the subject or the controller has gone, or the host is stopping.
 async fn reconcile(
-    daemon: &Daemon,
+    daemon: &Arc<Daemon>,
     job: &Job,
     serving: Option<Arc<Serving>>,
     notes: &mut Notes,
 ) -> Result<Option<Done>, Fault> {
     let Some(serving) = serving else { return Ok(None) };
+    let outside = Arc::new(LiveOutside::new(daemon.clone(), job.role.plugin.clone()));
     let decided = tokio::select! {
-        decided = consult(daemon, job, &serving) => decided?,
+        decided = consult(daemon, job, &serving, outside.clone()) => decided?,
         () = daemon.stopping() => None,
     };
     let Some(mut decision) = decided else { return Ok(None) };
     decision.log.iter().for_each(log_guest);
     decision.events.extend(notes.restless.clone());
-    let executed = execute(&daemon.cache, &decision, &mut notes.memory).await;
+    let mut executed = execute(&daemon.cache, &decision, &mut notes.memory).await;
+    executed.changes.splice(..0, outside.take_changes());
     Ok(Some(Done { executed, reads: decision.reads, wake_after: decision.wake_after }))
 }
 
-async fn consult(daemon: &Daemon, job: &Job, serving: &Serving) -> Result<Option<Decision>, Fault> {
+async fn consult(
+    daemon: &Daemon,
+    job: &Job,
+    serving: &Serving,
+    outside: Arc<LiveOutside>,
+) -> Result<Option<Decision>, Fault> {
     let role = &job.role;
     let mut controllers = serving.plugin.manifest.controllers.iter();
     let Some(controller) =
@@ -101,18 +109,23 @@ async fn consult(daemon: &Daemon, job: &Job, serving: &Serving) -> Result<Option
     else {
         return Ok(None);
     };
-    let Some((target, subject)) = serving.feeds.subject(&role.kind, &job.key).await? else { return Ok(None) };
+    let Some(target) = serving.feeds.target(&role.kind, &job.key).await? else { return Ok(None) };
+    let owner = Owner::new(&role.plugin, &role.controller, target);
+    let is_called = |header: &Object| {
+        serving.plugin.manifest.controllers[controller].subjects.matches(header) || owner.holds(header)
+    };
+    let Some(subject) = serving.feeds.get(&owner.subject, is_called).await? else { return Ok(None) };
     let (board, reader) = (daemon.board.clone(), job.clone());
     let case = Case {
         plugin: serving.plugin.clone(),
         controller,
-        owner: Owner::new(&role.plugin, &role.controller, target),
+        owner,
         subject,
         world: Arc::new(LiveWorld {
             feeds: serving.feeds.clone(),
             on_read: move |read: &Read| board.track(&reader, read),
         }),
-        outside: serving.outside.clone(),
+        outside,
     };
     daemon.sandbox.aside(decide(case)).await.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))
 }
@@ -121,7 +134,7 @@ fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, Done { exec
     let Executed { verdict, changes, resume_at } = executed;
     for change in &changes {
         let line = one_line(&change.to_string());
-        if change.action == Action::Reported { debug!("{line}") } else { info!("{line}") }
+        if matches!(change.action, Action::Reported | Action::Marked) { debug!("{line}") } else { info!("{line}") }
     }
     log_verdict(&verdict, &mut notes.logged);
 

@@ -1,25 +1,19 @@
 //! Calls a plugin for one subject and checks its plan whole.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{
-    Child, Outside, Permitted, Read, World,
-    gate::Verb,
+    Outside, Permitted, Read, Work, World,
     reads::{Reader, Seen},
 };
 use crate::{
     model::{
-        Condition, Controller, Event, Fault, Object, Outcome, Owner, Plan, Reason, Reference, Secrets, Target,
+        Condition, Controller, Event, Fault, Object, Outcome, Owner, Plan, Reason, Secrets, Target,
         json::drop_nulls,
-        marks,
-        status::Report,
-        text::{cut, is_qualified_name, is_reason},
+        status::{Occasion, Report},
+        text::{cut, is_qualified_name, is_reason, is_state},
     },
-    sandbox::{Line, Plugin, Ran},
+    sandbox::{Export, Line, Plugin, Ran},
 };
 
 /// One controller, one subject, and what they can see.
@@ -35,6 +29,8 @@ pub struct Case {
 
 /// What should happen. Its messages, Events and log hold no value of a Secret that the call met.
 pub struct Decision {
+    plugin: Arc<Plugin>,
+    controller: usize,
     pub owner: Owner,
     pub target: Permitted<Target>,
     pub subject: Arc<Object>,
@@ -48,20 +44,15 @@ pub struct Decision {
     pub secrets: Secrets,
 }
 
-/// The writes to objects other than the subject.
-pub struct Work {
-    /// In call order.
-    pub children: Vec<Child>,
-    /// The children that a whole plan left out. An error means that some kind could not be searched.
-    pub prune: Result<Vec<Doomed>, Fault>,
-}
-
-/// An object to delete, as it was read.
-pub type Doomed = (Permitted<Target>, Arc<Object>);
-
-impl Default for Work {
-    fn default() -> Self {
-        Self { children: Vec::new(), prune: Ok(Vec::new()) }
+impl Decision {
+    /// Whether a later version of the subject is still asking for the same, as far as its metadata shows.
+    pub fn occasion_stands(&self, later: &Object) -> bool {
+        let subjects = &self.plugin.manifest.controllers[self.controller].subjects;
+        match self.report.occasion {
+            Occasion::Deletion => true,
+            Occasion::Release => !subjects.matches(later),
+            Occasion::Hold | Occasion::Reconcile => !later.terminating && later.generation == self.subject.generation,
+        }
     }
 }
 
@@ -71,23 +62,33 @@ impl Case {
     }
 }
 
-/// `None` means that nothing is to be done: nothing is created under a subject that is being deleted.
+/// `None` means that the object is not, or no longer, this controller's business.
 pub async fn decide(case: Case) -> Option<Decision> {
-    if case.subject.terminating {
-        return None;
-    }
+    let (controller, held) = (case.controller(), case.owner.holds(&case.subject));
+    let (occasion, export) = match (case.subject.terminating, controller.subjects.matches(&case.subject)) {
+        // Nothing is created under a subject that is being deleted.
+        (true, _) if !held => return None,
+        (true, _) => (Occasion::Deletion, controller.finalizer.then_some(Export::Finalize)),
+        (false, false) => (Occasion::Release, (controller.finalizer && held).then_some(Export::Finalize)),
+        (false, true) if controller.finalizer && !held => (Occasion::Hold, None),
+        (false, true) => (Occasion::Reconcile, Some(Export::Reconcile)),
+    };
     let reader = Arc::new(Reader::new(case));
     let case = &reader.case;
-    let Ran { outcome, mut plan, log } = case.plugin.reconcile(&case.controller().name, reader.clone()).await;
-    for (child, _) in plan.children.iter().filter(|(child, _)| child.get("kind").is_some_and(|kind| kind == "Secret")) {
-        reader.note_planned_secret(child);
+    let Ran { outcome, mut plan, log } = match export {
+        Some(export) => case.plugin.call(export, &case.controller().name, reader.clone()).await,
+        None => Ran { outcome: Ok(Outcome::Done), plan: Plan::default(), log: Vec::new() },
+    };
+    for (object, _) in plan.objects.iter().filter(|(object, _)| object.get("kind").is_some_and(|kind| kind == "Secret"))
+    {
+        reader.note_planned_secret(object);
     }
 
     let conventional = case.plugin.manifest.keeps_status(case.controller());
     let checked = async {
         let outcome = outcome?;
         check_report(&mut plan, &case.owner.subject, conventional)?;
-        Ok((check_work(&reader, &mut plan, &outcome).await?, outcome))
+        Ok((Work::check(&reader, &mut plan, occasion, outcome == Outcome::Done).await?, outcome))
     };
     let (verdict, work) = match checked.await {
         Ok((work, outcome)) => (Ok(outcome), work),
@@ -96,18 +97,27 @@ pub async fn decide(case: Case) -> Option<Decision> {
             (Err(fault), Work::default())
         }
     };
+    if occasion == Occasion::Release && !held && !has_traces(case, &work) {
+        return None;
+    }
+    let stays_in = || case.subject.status().get("phase")?.as_str().map(str::to_owned);
+    let phase = plan.state.or_else(|| (conventional && !case.controller().states.is_empty()).then(stays_in)?);
 
-    let Seen { reads, secrets } = reader.take_seen();
+    let Seen { reads, secrets, .. } = reader.take_seen();
     let clean = |text: &str| secrets.redact(text);
     let conditions =
         plan.conditions.into_iter().map(|condition| Condition { message: clean(&condition.message), ..condition });
     Some(Decision {
+        plugin: case.plugin.clone(),
+        controller: case.controller,
         owner: case.owner.clone(),
         target: reader.gate().subject(),
-        subject: case.subject.clone(),
+        subject: reader.newest_subject(),
         report: Report {
             verdict: verdict.map(|outcome| outcome.map_message(clean)).map_err(|fault| secrets.redact_fault(&fault)),
+            occasion,
             status: plan.status,
+            phase,
             conditions: conditions.collect(),
             conventional,
             generation: case.subject.generation,
@@ -119,6 +129,13 @@ pub async fn decide(case: Case) -> Option<Decision> {
         log: log.into_iter().map(|line| Line { text: clean(&line.text), ..line }).collect(),
         secrets,
     })
+}
+
+/// Most objects that do not match were never subjects, and must hear nothing of the controller.
+fn has_traces(case: &Case, work: &Work) -> bool {
+    let (owner, subject) = (&case.owner, &case.subject);
+    work.cleanup.as_ref().is_ok_and(|cleanup| !cleanup.is_empty())
+        || subject.managers.iter().any(|manager| *manager.name == owner.manager)
 }
 
 fn check_report(plan: &mut Plan, subject: &Target, conventional: bool) -> Result<(), Fault> {
@@ -135,6 +152,9 @@ fn check_report(plan: &mut Plan, subject: &Target, conventional: bool) -> Result
             return invalid("the plugin passed observedGeneration to set-status: leave it to the host".into());
         }
     }
+    if let Some(state) = plan.state.as_ref().filter(|state| !is_state(state)) {
+        return invalid(format!("{:?} cannot name a state: use one word in CamelCase", cut(state, 100)));
+    }
     if let Some(condition) = plan.conditions.iter().find(|condition| !is_qualified_name(&condition.name)) {
         return invalid(format!("{:?} cannot name a condition: use one word in CamelCase", cut(&condition.name, 100)));
     }
@@ -144,57 +164,4 @@ fn check_report(plan: &mut Plan, subject: &Target, conventional: bool) -> Result
         Some(reason) => invalid(format!("{:?} cannot be a reason: use one word in CamelCase", cut(reason, 100))),
         None => Ok(()),
     }
-}
-
-async fn check_work(reader: &Reader, plan: &mut Plan, outcome: &Outcome) -> Result<Work, Fault> {
-    let (case, gate) = (&reader.case, reader.gate());
-    let mut children: Vec<Child> = Vec::new();
-    let mut wanted = HashSet::new();
-    let mut labelled = HashMap::new();
-    for (body, options) in std::mem::take(&mut plan.children) {
-        let mut child = Child::check(&gate, &case.owner, &case.subject, body, options).await?;
-        if !wanted.insert(child.target.identity()) {
-            return Err(Reason::InvalidPlan.because(format!("{} is planned twice: ensure it once", *child.target)));
-        }
-        let kind = child.target.kind();
-        if !labelled.contains_key(kind) {
-            labelled.insert(kind.clone(), reader.labelled(kind).await?);
-        }
-        child.live = labelled.get(kind).and_then(|objects| {
-            let index = objects.binary_search_by(|object| object.key.cmp(&child.target.key)).ok()?;
-            objects.get(index).cloned()
-        });
-        children.push(child);
-    }
-    for kept in &plan.kept {
-        wanted.insert(gate.object(Verb::Own, kept).await?.identity());
-    }
-    let prune = if *outcome == Outcome::Done { unwanted(reader, wanted).await } else { Ok(Vec::new()) };
-    Ok(Work { children, prune })
-}
-
-/// The proven children that are not in `spared` and did not ask to outlive the plan.
-async fn unwanted(reader: &Reader, mut spared: HashSet<String>) -> Result<Vec<Doomed>, Fault> {
-    let (case, gate) = (&reader.case, reader.gate());
-    let mut unwanted = Vec::new();
-    for kind in case.controller().owns.iter().map(|grant| &grant.kind) {
-        if gate.served(Verb::Own, kind).await?.is_none() {
-            continue;
-        }
-        for object in reader.labelled(kind).await? {
-            if !case.owner.owns(&object) || object.terminating {
-                continue;
-            }
-            let target = gate.object(Verb::Own, &Reference { kind: kind.clone(), key: object.key.clone() }).await?;
-            if !spared.insert(target.identity()) {
-                continue;
-            }
-            let metadata = object.metadata();
-            let taken_over = metadata.controller().is_some_and(|controller| !case.owner.is_subject(controller));
-            if !taken_over && !metadata.annotations.contains_key(marks::PRUNE) {
-                unwanted.push((target, object));
-            }
-        }
-    }
-    Ok(unwanted)
 }

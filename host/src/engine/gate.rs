@@ -4,7 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use super::{Query, World};
 use crate::model::{
-    Controller, Fault, Grant, Key, Kind, Reason, Reference, Resource, Selector, Target,
+    Controller, Fault, Grant, Key, Kind, Object, Reason, Reference, Resource, Selector, Target,
     text::{cut, is_dns_label, is_object_name},
 };
 
@@ -24,6 +24,8 @@ impl<T> Deref for Permitted<T> {
 pub enum Verb {
     Read,
     Own,
+    Amend,
+    Remove,
 }
 
 impl Verb {
@@ -31,6 +33,8 @@ impl Verb {
         match self {
             Self::Read => "read",
             Self::Own => "own",
+            Self::Amend => "amend",
+            Self::Remove => "remove",
         }
     }
 }
@@ -44,7 +48,7 @@ pub struct Gate<'a> {
 }
 
 impl Gate<'_> {
-    /// A controller may always write the status of its own subject.
+    /// A controller may always write its own subject's status, finalizer and journal.
     pub fn subject(&self) -> Permitted<Target> {
         Permitted(self.subject.clone())
     }
@@ -59,9 +63,30 @@ impl Gate<'_> {
         self.world.resource(kind).await
     }
 
-    pub async fn children(&self, kind: &Kind) -> Result<Permitted<Kind>, Fault> {
-        self.resource(Verb::Own, kind).await?;
+    /// For finding the objects that this owner has marked.
+    pub async fn kind(&self, verb: Verb, kind: &Kind) -> Result<Permitted<Kind>, Fault> {
+        self.resource(verb, kind).await?;
         Ok(Permitted(kind.clone()))
+    }
+
+    /// An object that the owner has marked can be cleaned up wherever it is, even if an upgrade dropped `anyNamespace`.
+    pub async fn marked(&self, verb: Verb, kind: &Kind, object: &Object) -> Result<Permitted<Target>, Fault> {
+        Ok(Permitted(Target { resource: self.resource(verb, kind).await?, key: object.key.clone() }))
+    }
+
+    pub fn status(&self, target: &Permitted<Target>) -> Result<(), Fault> {
+        if !self.grants(Verb::Amend, target.kind()).any(|grant| grant.status) {
+            let advice = r#"set "status" on the kind in "amends""#;
+            return Err(
+                Reason::Denied.because(format!("{} may not amend the status of {}: {advice}", self.plugin, **target))
+            );
+        }
+        if !target.resource.has_status {
+            return Err(
+                Reason::InvalidPlan.because(format!("{} has no status subresource: leave status out", target.kind()))
+            );
+        }
+        Ok(())
     }
 
     pub async fn object(&self, verb: Verb, reference: &Reference) -> Result<Permitted<Target>, Fault> {
@@ -144,6 +169,8 @@ impl Gate<'_> {
         let grants: Vec<&Grant> = match verb {
             Verb::Read => self.controller.grants().collect(),
             Verb::Own => self.controller.owns.iter().collect(),
+            Verb::Amend => self.controller.amends.iter().collect(),
+            Verb::Remove => self.controller.removes.iter().collect(),
         };
         grants.into_iter().filter(move |grant| grant.kind == *kind)
     }

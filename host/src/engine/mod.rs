@@ -2,15 +2,20 @@
 //!
 //! Every read and every planned write passes the gate, the only maker of a [`Permitted`].
 
+mod amendment;
+mod body;
 mod child;
 mod decide;
 mod gate;
 mod reads;
 mod step;
+mod work;
 mod world;
 
+pub use amendment::{Amendment, Part};
 pub use child::Child;
 pub use decide::{Case, Decision, decide};
 pub use gate::Permitted;
 pub use step::{Step, step};
-pub use world::{Outside, Query, Read, System, World};
+pub use work::{Cleanup, Finalizer, Put, Work};
+pub use world::{Outside, Query, Read, World};

@@ -1,16 +1,19 @@
 //! Answers one call's reads: through the gate, tracked, and noting every Secret that it sees.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
 use super::{
-    Case, Read,
+    Case, Permitted, Read,
     gate::{Gate, Verb},
 };
 use crate::{
-    model::{Fault, Kind, Object, Reason, Reference, Secrets, json::Members},
+    model::{Fault, Kind, Object, Reason, Reference, Secrets, Target, http, journal::Journal, json::Members},
     sandbox::Observer,
 };
 
@@ -21,18 +24,24 @@ pub struct Reader {
     pub case: Case,
     now: jiff::Timestamp,
     seen: Mutex<Seen>,
+    /// The newest version, which the call's own journal entries move on.
+    subject: Mutex<Arc<Object>>,
+    journal: Mutex<Journal>,
 }
 
 #[derive(Default)]
 pub struct Seen {
     pub reads: HashSet<Read>,
     pub secrets: Secrets,
+    /// The objects that the call has read, and so may remove.
+    pub objects: HashMap<Reference, Arc<Object>>,
 }
 
 impl Reader {
     pub fn new(case: Case) -> Self {
-        let reader = Self { now: case.outside.now(), case, seen: Mutex::default() };
-        reader.note(reader.case.owner.subject.kind(), [&reader.case.subject]);
+        let (subject, journal) = (case.subject.clone().into(), Journal::of(&case.subject, &case.owner).into());
+        let reader = Self { now: case.outside.now(), case, seen: Mutex::default(), subject, journal };
+        reader.show(reader.case.owner.subject.kind(), [&reader.case.subject]);
         // Children wake their subject whether or not the plugin looks at them.
         let children = Read::Children(reader.case.owner.id.clone());
         reader.case.world.track(&children);
@@ -54,15 +63,29 @@ impl Reader {
         std::mem::take(&mut self.seen.lock())
     }
 
+    pub fn newest_subject(&self) -> Arc<Object> {
+        self.subject.lock().clone()
+    }
+
+    /// What the call found under a name: `None` if it never looked, `Some(None)` if nothing was there.
+    pub fn found(&self, reference: Reference) -> Option<Option<Arc<Object>>> {
+        let seen = self.seen.lock();
+        let object = seen.objects.get(&reference).cloned();
+        (object.is_some() || seen.reads.contains(&Read::Object(reference))).then_some(object)
+    }
+
+    pub async fn fetch(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
+        self.track(Read::Object(target.reference()))?;
+        self.case.world.get(target).await
+    }
+
     pub fn note_planned_secret(&self, secret: &Members) {
         self.seen.lock().secrets.learn(secret.get("data"), secret.get("stringData"));
     }
 
     /// The objects of a kind that carry the owner's label, proven children or not.
     pub async fn labelled(&self, kind: &Kind) -> Result<Vec<Arc<Object>>, Fault> {
-        let objects = self.case.world.labelled(&self.gate().children(kind).await?, &self.case.owner.id).await?;
-        self.note(kind, &objects);
-        Ok(objects)
+        self.case.world.labelled(&self.gate().kind(Verb::Own, kind).await?, &self.case.owner.id).await
     }
 
     fn track(&self, read: Read) -> Result<(), Fault> {
@@ -80,9 +103,17 @@ impl Reader {
         Ok(())
     }
 
-    fn note<'a>(&self, kind: &Kind, objects: impl IntoIterator<Item = &'a Arc<Object>>) {
-        if kind.is_secret() {
-            objects.into_iter().for_each(|secret| self.seen.lock().secrets.learn(secret.value().get("data"), None));
+    fn show<'a>(&self, kind: &Kind, objects: impl IntoIterator<Item = &'a Arc<Object>>) {
+        let controller = self.case.controller();
+        let removable = controller.removes.iter().chain(&controller.owns).any(|grant| grant.kind == *kind);
+        let mut seen = self.seen.lock();
+        for object in objects {
+            if kind.is_secret() {
+                seen.secrets.learn(object.value().get("data"), None);
+            }
+            if removable {
+                seen.objects.insert(Reference { kind: kind.clone(), key: object.key.clone() }, object.clone());
+            }
         }
     }
 }
@@ -96,14 +127,14 @@ impl Observer for Reader {
     async fn children(&self, kind: Kind) -> Result<Vec<Arc<Object>>, Fault> {
         let mut children = self.labelled(&kind).await?;
         children.retain(|child| self.case.owner.owns(child));
+        self.show(&kind, &children);
         Ok(children)
     }
 
     async fn get(&self, reference: Reference) -> Result<Option<Arc<Object>>, Fault> {
         let target = self.gate().object(Verb::Read, &reference).await?;
-        self.track(Read::Object(target.reference()))?;
-        let object = self.case.world.get(&target).await?;
-        self.note(&reference.kind, &object);
+        let object = self.fetch(&target).await?;
+        self.show(&reference.kind, &object);
         Ok(object)
     }
 
@@ -112,7 +143,7 @@ impl Observer for Reader {
         let query = self.gate().query(kind, namespace.as_deref(), selector).await?;
         self.track(Read::Selection((*query).clone()))?;
         let objects = self.case.world.select(&query).await?;
-        self.note(&query.kind, &objects);
+        self.show(&query.kind, &objects);
         Ok(objects)
     }
 
@@ -130,5 +161,25 @@ impl Observer for Reader {
 
     fn random(&self, bytes: &mut [u8]) -> Result<(), Fault> {
         self.case.outside.random(bytes)
+    }
+
+    async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure> {
+        request.credentials().for_each(|credential| self.seen.lock().secrets.learn_text(credential));
+        self.case.outside.send(request).await
+    }
+
+    fn note(&self, key: &str) -> Option<String> {
+        self.journal.lock().get(key)
+    }
+
+    async fn put_note(&self, key: String, value: Option<String>) -> Result<(), Fault> {
+        let journal = self.journal.lock().put(key, value)?;
+        let stored = self
+            .case
+            .outside
+            .store_journal(&self.case.owner, &self.gate().subject(), &self.newest_subject(), journal)
+            .await?;
+        *self.subject.lock() = stored;
+        Ok(())
     }
 }

@@ -15,7 +15,7 @@ pub enum Step {
     Apply(Arc<Object>),
     /// Delete it and create it again.
     Replace(Arc<Object>),
-    /// Repair only the host's marks and the owner reference, with a merge patch. Then look again.
+    /// Repair only the host's marks and the owner reference, with this metadata. Then look again.
     Link(Arc<Object>, Value),
 }
 
@@ -95,11 +95,9 @@ fn link(child: &Child, live: &Object, metadata: &Metadata, owner: &Owner) -> Val
     if !is_marked_here(child, metadata) {
         annotations[marks::APPLIED] = child.annotation(marks::APPLIED).into();
     }
-    json!({"metadata": {
-        "uid": live.uid,
-        "resourceVersion": live.version.0,
+    json!({
         "labels": {marks::OWNER: *owner.id},
         "annotations": annotations,
         "ownerReferences": others.chain(child.owner_reference()).collect::<Vec<_>>(),
-    }})
+    })
 }

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use ring::rand::{SecureRandom, SystemRandom};
 
 use super::Permitted;
-use crate::model::{Fault, Kind, Object, OwnerId, Reason, Reference, Resource, Selector, Target};
+use crate::model::{Fault, Kind, Object, Owner, OwnerId, Reference, Resource, Selector, Target, http};
 
 /// The state of a cluster. An error means "unknown", which is never the same as "absent".
 #[async_trait]
@@ -22,14 +21,26 @@ pub trait World: Send + Sync {
     async fn select(&self, query: &Permitted<Query>) -> Result<Vec<Arc<Object>>, Fault>;
     /// The objects that carry an owner's label, which alone proves nothing. Sorted by key.
     async fn labelled(&self, kind: &Permitted<Kind>, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault>;
+    /// At least the objects that an owner has amended, and at least their metadata.
+    async fn amended(&self, kind: &Permitted<Kind>, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault>;
 }
 
-/// What a call depends on besides the cluster.
+/// What a call depends on besides the cluster, and what it may do before its plan is checked.
+#[async_trait]
 pub trait Outside: Send + Sync {
     /// A JSON object.
     fn settings(&self) -> &str;
     fn now(&self) -> jiff::Timestamp;
     fn random(&self, bytes: &mut [u8]) -> Result<(), Fault>;
+    async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;
+    /// Stores a journal, or with `None` erases it, on exactly this version of the subject. Returns the next version.
+    async fn store_journal(
+        &self,
+        owner: &Owner,
+        target: &Permitted<Target>,
+        subject: &Object,
+        journal: Option<String>,
+    ) -> Result<Arc<Object>, Fault>;
 }
 
 /// Something that a call looked at, whether or not it found anything.
@@ -46,25 +57,4 @@ pub struct Query {
     /// `None` means all.
     pub namespace: Option<Arc<str>>,
     pub selector: Selector,
-}
-
-/// The real clock and real randomness.
-pub struct System {
-    pub settings: String,
-}
-
-impl Outside for System {
-    fn settings(&self) -> &str {
-        &self.settings
-    }
-
-    fn now(&self) -> jiff::Timestamp {
-        jiff::Timestamp::now()
-    }
-
-    fn random(&self, bytes: &mut [u8]) -> Result<(), Fault> {
-        SystemRandom::new()
-            .fill(bytes)
-            .map_err(|_| Reason::Unavailable.because("the operating system gave no random bytes"))
-    }
 }

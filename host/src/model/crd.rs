@@ -56,9 +56,13 @@ pub(super) fn check(crd: &Value) -> Result<(), String> {
 pub(super) fn complete(crd: &Value, plugin: &str, keeper: Option<&Controller>) -> Value {
     let mut spec = crd["spec"].as_object().cloned().unwrap_or_default();
     drop_nulls(&mut spec);
-    if keeper.is_some() {
+    if let Some(keeper) = keeper {
         let versions = spec.get_mut("versions").and_then(Value::as_array_mut);
-        versions.into_iter().flatten().filter_map(Value::as_object_mut).for_each(add_conventions);
+        versions
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+            .for_each(|version| add_conventions(version, keeper));
     }
     let unreserved = |field: &str| -> Members {
         let given = crd["metadata"][field].as_object().into_iter().flatten();
@@ -75,7 +79,7 @@ pub(super) fn complete(crd: &Value, plugin: &str, keeper: Option<&Controller>) -
     complete
 }
 
-fn add_conventions(version: &mut Members) {
+fn add_conventions(version: &mut Members, keeper: &Controller) {
     object_at(object_at(version, "subresources"), "status");
 
     let root = object_at(object_at(version, "schema"), "openAPIV3Schema");
@@ -91,13 +95,15 @@ fn add_conventions(version: &mut Members) {
     fields.entry("phase").or_insert(json!({"type": "string", "description": "The state that the object is in."}));
 
     let ready = |field: &str| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
+    let phase =
+        (!keeper.states.is_empty()).then(|| json!({"name": "Phase", "type": "string", "jsonPath": ".status.phase"}));
     let conventional = [
         json!({"name": "Ready", "type": "string", "jsonPath": ready("status")}),
         json!({"name": "Status", "type": "string", "jsonPath": ready("message")}),
         json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}),
     ];
     if let Value::Array(columns) = version.entry("additionalPrinterColumns").or_insert(json!([])) {
-        for column in conventional {
+        for column in phase.into_iter().chain(conventional) {
             if !columns.iter().any(|own| own["name"] == column["name"]) {
                 columns.push(column);
             }

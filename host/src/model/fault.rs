@@ -36,7 +36,7 @@ pub enum Reason {
     Unavailable,
     /// A planned child is still being deleted.
     Terminating,
-    /// The subject changed or went away meanwhile. This is never reported: the next call takes over.
+    /// The subject changed or went away meanwhile. This is never reported: the next turn takes over.
     Superseded,
 }
 
@@ -69,6 +69,10 @@ impl Reason {
 }
 
 impl Fault {
+    pub fn superseded() -> Self {
+        Reason::Superseded.because("the subject changed while it was reconciled")
+    }
+
     pub fn not_served(kind: &Kind) -> Self {
         Reason::NotServed.because(format!("the cluster does not serve {kind}: install its CRD, or check the spelling"))
     }

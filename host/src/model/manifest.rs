@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Kind, Selector, crd, json,
-    text::{is_dns_label, is_qualified_name, is_reason},
+    Kind, Object, Selector, crd, json,
+    text::{is_dns_label, is_qualified_name, is_state},
 };
 
 #[derive(Debug, Deserialize)]
@@ -48,6 +48,8 @@ pub struct Controller {
 pub struct Subjects {
     pub kind: Kind,
     pub labels: Selector,
+    /// The selector as it was written.
+    pub labels_text: String,
     /// Keys that a subject must have.
     pub annotations: Vec<String>,
 }
@@ -92,6 +94,17 @@ impl Entry {
     }
 }
 
+impl Subjects {
+    /// Needs only the object's metadata.
+    pub fn matches(&self, object: &Object) -> bool {
+        let annotated = || {
+            let present = object.metadata().annotations;
+            self.annotations.iter().all(|key| present.contains_key(key))
+        };
+        self.labels.matches(&object.labels) && (self.annotations.is_empty() || annotated())
+    }
+}
+
 impl TryFrom<Entry> for Subjects {
     type Error = String;
 
@@ -102,12 +115,8 @@ impl TryFrom<Entry> for Subjects {
         if let Some(key) = entry.annotations.iter().flatten().find(|key| !is_qualified_name(key)) {
             return Err(format!("{key:?} is not an annotation key"));
         }
-        let kind = entry.kind()?;
-        Ok(Self {
-            kind,
-            labels: entry.labels.unwrap_or_default().parse()?,
-            annotations: entry.annotations.unwrap_or_default(),
-        })
+        let (kind, labels_text) = (entry.kind()?, entry.labels.unwrap_or_default());
+        Ok(Self { kind, labels: labels_text.parse()?, labels_text, annotations: entry.annotations.unwrap_or_default() })
     }
 }
 
@@ -184,8 +193,13 @@ impl Manifest {
 }
 
 impl Controller {
+    /// Each list of kinds, under its name in the manifest.
+    pub fn lists(&self) -> [(&'static str, &[Grant]); 4] {
+        [("owns", &self.owns), ("reads", &self.reads), ("amends", &self.amends), ("removes", &self.removes)]
+    }
+
     pub fn grants(&self) -> impl Iterator<Item = &Grant> {
-        self.owns.iter().chain(&self.reads).chain(&self.amends).chain(&self.removes)
+        self.lists().into_iter().flat_map(|(_, grants)| grants)
     }
 
     /// Every kind that the controller declares, its subjects' first.
@@ -205,17 +219,11 @@ impl Controller {
                 return Err(format!(r#"{list}: "status" belongs only in "amends""#));
             }
         }
-        if let Some(state) = self.states.keys().find(|state| !is_reason(state)) {
+        if let Some(state) = self.states.keys().find(|state| !is_state(state)) {
             return Err(format!("states: {state:?} is not a word in CamelCase"));
         }
         if let Some(state) = self.states.values().flatten().find(|next| !self.states.contains_key(*next)) {
             return Err(format!("states: a transition leads to {state:?}, which is not listed as a state"));
-        }
-        if self.finalizer || self.subjects.labels != Selector::default() || !self.subjects.annotations.is_empty() {
-            return Err(
-                "for: this version of Peapod supports neither finalizers nor choosing subjects by label or annotation"
-                    .into(),
-            );
         }
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Kind, Object, Target, text::digest};
+use super::{Key, Kind, Object, Target, text::digest};
 
 /// Label on a child: its owner's id.
 pub const OWNER: &str = "peapod.dev/owner";
@@ -20,14 +20,27 @@ pub const LINKED: &str = "peapod.dev/linked";
 pub const PLUGIN: &str = "peapod.dev/plugin";
 
 const MANAGER_PREFIX: &str = "peapod:";
+const AMENDER_PREFIX: &str = "peapod-amend:";
+const HOLDER_DOMAIN: &str = ".plugins.peapod.dev/";
 
 /// Whether only the host may write this label, annotation or finalizer.
 pub fn is_reserved(key: &str) -> bool {
-    key.starts_with("peapod.dev/")
+    key.starts_with("peapod.dev/") || key.contains(HOLDER_DOMAIN)
 }
 
 pub fn is_host_manager(name: &str) -> bool {
     name.starts_with(MANAGER_PREFIX)
+}
+
+/// Whether a finalizer belongs to one of this plugin's controllers.
+pub fn is_finalizer_of(plugin: &str, finalizer: &str) -> bool {
+    finalizer.split_once(HOLDER_DOMAIN).is_some_and(|(holder, _)| holder == plugin)
+}
+
+/// The ids of the owners that have marked an object, as a child or by amending it.
+pub fn owner_ids(object: &Object) -> impl Iterator<Item = &str> {
+    let amenders = object.managers.iter().filter_map(|manager| manager.name.strip_prefix(AMENDER_PREFIX));
+    object.owner_label().into_iter().chain(amenders)
 }
 
 /// The field manager of a plugin's CRDs.
@@ -43,6 +56,10 @@ pub type OwnerId = Arc<str>;
 pub struct Owner {
     pub id: OwnerId,
     pub manager: String,
+    /// The field manager of amendments, which is also the only record of them.
+    pub amender: String,
+    /// The name of the controller's finalizer, and of the annotation that holds its journal.
+    pub holder: String,
     /// `plugin/controller`.
     pub actor: String,
     pub subject: Target,
@@ -56,6 +73,8 @@ impl Owner {
         let id = digest(&parts.join("\0"));
         Self {
             manager: format!("{MANAGER_PREFIX}{id}"),
+            amender: format!("{AMENDER_PREFIX}{id}"),
+            holder: format!("{plugin}{HOLDER_DOMAIN}{controller}"),
             id: id.into(),
             actor: format!("{plugin}/{controller}"),
             subject,
@@ -65,6 +84,10 @@ impl Owner {
     /// The proof that pruning needs. Other tools copy labels, but nothing copies a field manager.
     pub fn owns(&self, object: &Object) -> bool {
         self.labelled(object) && self.manages(object)
+    }
+
+    pub fn holds(&self, subject: &Object) -> bool {
+        subject.metadata().finalizers.contains(&self.holder)
     }
 
     pub fn labelled(&self, object: &Object) -> bool {
@@ -79,6 +102,11 @@ impl Owner {
     pub fn has_rival_for(&self, object: &Object) -> bool {
         let rival = object.owner_label().filter(|id| **id != *self.id);
         rival.is_some_and(|id| object.writers().any(|writer| writer.name.strip_prefix(MANAGER_PREFIX) == Some(id)))
+    }
+
+    /// An owner reference cannot leave a namespaced owner's namespace.
+    pub fn can_reference(&self, child: &Key) -> bool {
+        self.subject.key.namespace.is_none() || self.subject.key.namespace == child.namespace
     }
 
     /// Whether an owner reference names the subject, or an earlier object of its name.
@@ -99,7 +127,7 @@ mod tests {
     use std::collections::HashMap;
 
     use super::*;
-    use crate::model::{Key, Resource};
+    use crate::model::Resource;
 
     fn owner([plugin, controller, api_version, kind, namespace, name]: [&str; 6]) -> Owner {
         let kind = Kind::new(api_version, kind);

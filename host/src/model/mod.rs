@@ -3,6 +3,9 @@
 mod backoff;
 pub mod crd;
 mod fault;
+pub mod graph;
+pub mod http;
+pub mod journal;
 pub mod json;
 mod kind;
 mod managers;
@@ -22,6 +25,8 @@ pub use managers::Manager;
 pub use manifest::{Controller, Grant, Manifest};
 pub use marks::{Owner, OwnerId};
 pub use object::{LAST_APPLIED, Labels, Metadata, Object, Version};
-pub use plan::{ChildOptions, Condition, Event, Outcome, Plan, Prune, Severity, Update};
+pub use plan::{
+    AmendOptions, ChildOptions, Condition, Event, Intent, Outcome, Plan, Prune, RemoveOptions, Severity, Update,
+};
 pub use secrets::Secrets;
 pub use selector::Selector;

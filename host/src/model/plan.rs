@@ -8,12 +8,33 @@ use super::{Reference, json::Members};
 
 #[derive(Default)]
 pub struct Plan {
-    pub children: Vec<(Members, ChildOptions)>,
+    /// In call order.
+    pub objects: Vec<(Members, Intent)>,
+    pub removed: Vec<(Reference, RemoveOptions)>,
+    pub state: Option<String>,
     pub kept: Vec<Reference>,
     pub status: Option<Members>,
     pub conditions: Vec<Condition>,
     pub events: Vec<Event>,
     pub wake_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Intent {
+    Ensure(ChildOptions),
+    Amend(AmendOptions),
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AmendOptions {
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct RemoveOptions {
+    pub grace_period_seconds: Option<u32>,
 }
 
 /// How a call ended, as the contract defines it.

@@ -13,12 +13,26 @@ const STALLED: &str = "Stalled";
 pub struct Report {
     /// The plugin's outcome, or the fault that kept its plan from taking full effect.
     pub verdict: Result<Outcome, Fault>,
+    pub occasion: Occasion,
     pub status: Option<Members>,
+    /// The state that the subject is in, if its controller has any.
+    pub phase: Option<String>,
     pub conditions: Vec<Condition>,
     /// Whether the host keeps `observedGeneration`, `Ready`, `Reconciling` and `Stalled`.
     pub conventional: bool,
     /// The generation that the call saw.
     pub generation: Option<i64>,
+}
+
+/// Why a subject has its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// Its finalizer must be stored before the first call.
+    Hold,
+    Reconcile,
+    Deletion,
+    /// It no longer matches the controller's `for`.
+    Release,
 }
 
 impl Report {
@@ -27,22 +41,27 @@ impl Report {
         let mut status = subject.status();
         let written =
             subject.managers.iter().filter(|entry| &*entry.name == manager).filter_map(|entry| entry.status.as_deref());
-        if let Some(planned) = &self.status {
+        let (done, nothing) = (self.verdict == Ok(Outcome::Done), Members::new());
+        let released = done && self.occasion == Occasion::Release;
+        if let Some(planned) = if released { Some(&nothing) } else { self.status.as_ref() } {
             for key in written.clone().flat_map(|fields| &fields.keys).filter(|key| *key != "conditions") {
                 status.remove(key);
             }
             status.extend(planned.clone());
         }
-        if let Some(generation) = self.generation.filter(|_| self.conventional) {
+        if let Some(phase) = self.phase.as_deref().filter(|_| self.conventional && !released) {
+            status.insert("phase".into(), phase.into());
+        }
+        if let Some(generation) = self.generation.filter(|_| self.speaks_for_host()) {
             status.insert("observedGeneration".into(), generation.into());
         }
 
         let stored = status.get("conditions").and_then(Value::as_array).cloned().unwrap_or_default();
-        let wanted = self.wanted_conditions();
+        let wanted = if released { Vec::new() } else { self.wanted_conditions() };
+        let whole = released || (done && self.occasion == Occasion::Reconcile);
         let is_withdrawn = |name: &str| {
             let ours = || written.clone().any(|fields| fields.conditions.iter().any(|added| added == name));
-            (self.conventional && [RECONCILING, STALLED].contains(&name))
-                || (self.verdict == Ok(Outcome::Done) && ours())
+            (self.speaks_for_host() && [RECONCILING, STALLED].contains(&name)) || (whole && ours())
         };
         let mut conditions = stored.clone();
         conditions.retain(|stored| {
@@ -67,9 +86,14 @@ impl Report {
         }
     }
 
+    /// Only a finished reconcile makes a subject ready. On other occasions the host reports just trouble.
+    fn speaks_for_host(&self) -> bool {
+        self.conventional && (self.occasion == Occasion::Reconcile || self.verdict != Ok(Outcome::Done))
+    }
+
     fn wanted_conditions(&self) -> Vec<Condition> {
         let mut wanted = self.conditions.clone();
-        if !self.conventional {
+        if !self.speaks_for_host() {
             return wanted;
         }
         let (reason, message) = self.summary();
@@ -128,7 +152,15 @@ mod tests {
     use crate::model::Reason;
 
     fn report(verdict: Result<Outcome, Fault>) -> Report {
-        Report { verdict, status: None, conditions: vec![], conventional: true, generation: Some(2) }
+        Report {
+            verdict,
+            occasion: Occasion::Reconcile,
+            phase: None,
+            status: None,
+            conditions: vec![],
+            conventional: true,
+            generation: Some(2),
+        }
     }
 
     fn next(report: &Report, status: &Value, now: &str) -> Value {

@@ -32,6 +32,11 @@ pub fn is_reason(text: &str) -> bool {
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "_,:".contains(c))
 }
 
+/// A state is also an Event's reason, and a node in a diagram.
+pub fn is_state(text: &str) -> bool {
+    is_reason(text) && text.chars().all(|c| c.is_ascii_alphanumeric())
+}
+
 /// What every kind asks of a name: that it is one segment of a URL's path.
 pub fn is_object_name(text: &str) -> bool {
     !matches!(text, "" | "." | "..") && text.len() <= 253 && !text.contains(['/', '%'])

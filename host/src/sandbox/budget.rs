@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::limits::{JSON_DEPTH, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
+use super::limits::{EFFECTS, JSON_DEPTH, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
 use crate::model::{Fault, Reason, json, text::size};
 
 pub fn exceeded(limit: impl std::fmt::Display, advice: &str) -> Fault {
@@ -15,6 +15,7 @@ pub struct PlanBudget {
     bytes: usize,
     values: usize,
     objects: usize,
+    effects: usize,
 }
 
 impl PlanBudget {
@@ -26,6 +27,11 @@ impl PlanBudget {
     pub fn object(&mut self) -> Result<(), Fault> {
         self.objects += 1;
         within(self.objects, PLAN_OBJECTS, || format!("plan size limit of {PLAN_OBJECTS} objects"))
+    }
+
+    pub fn effect(&mut self) -> Result<(), Fault> {
+        self.effects += 1;
+        within(self.effects, EFFECTS, || format!("limit of {EFFECTS} HTTP requests and journal entries in one call"))
     }
 
     /// Checks a document's size before anything builds it.

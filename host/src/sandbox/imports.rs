@@ -11,7 +11,11 @@ use super::{
     contract::peapod::plugin::{http, journal, log, observe, plan, types},
     limits::{CONDITIONS, EVENTS, RANDOM_BYTES},
 };
-use crate::model::{Condition, Event, Fault, Key, Kind, Object, Outcome, Reason, Reference, Severity, text::size};
+use crate::model::{
+    Condition, Event, Fault, Intent, Key, Kind, Object, Outcome, Reason, Reference, Severity,
+    http::{Failure, Request, Response},
+    text::size,
+};
 
 impl Call {
     fn observer(&self) -> Result<&dyn Observer, Fault> {
@@ -90,7 +94,7 @@ impl plan::Host for Call {
     fn ensure(&mut self, child: String, options: String) -> Result<()> {
         self.budget.object()?;
         let child = self.budget.parse("JSON to ensure", &child)?;
-        self.plan.children.push((child, self.budget.parse("options to ensure", &options)?));
+        self.plan.objects.push((child, Intent::Ensure(self.budget.parse("options to ensure", &options)?)));
         Ok(())
     }
 
@@ -100,12 +104,17 @@ impl plan::Host for Call {
         Ok(())
     }
 
-    fn amend(&mut self, _: String, _: String) -> Result<()> {
-        unsupported("plan.amend")
+    fn amend(&mut self, fields: String, options: String) -> Result<()> {
+        self.budget.object()?;
+        let fields = self.budget.parse("JSON to amend", &fields)?;
+        self.plan.objects.push((fields, Intent::Amend(self.budget.parse("options to amend", &options)?)));
+        Ok(())
     }
 
-    fn remove(&mut self, _: types::Reference, _: String) -> Result<()> {
-        unsupported("plan.remove")
+    fn remove(&mut self, target: types::Reference, options: String) -> Result<()> {
+        let target = self.reference(target)?;
+        self.plan.removed.push((target, self.budget.parse("options to remove", &options)?));
+        Ok(())
     }
 
     fn set_status(&mut self, status: String) -> Result<()> {
@@ -123,8 +132,10 @@ impl plan::Host for Call {
         Ok(())
     }
 
-    fn enter(&mut self, _: String) -> Result<()> {
-        unsupported("plan.enter")
+    fn enter(&mut self, state: String) -> Result<()> {
+        self.budget.text(&[&state])?;
+        self.plan.state = Some(state);
+        Ok(())
     }
 
     fn event(&mut self, severity: plan::Severity, reason: String, note: String) -> Result<()> {
@@ -148,18 +159,30 @@ impl plan::Host for Call {
 }
 
 impl http::Host for Call {
-    fn send(&mut self, _: http::Request) -> Result<Result<http::Response, http::Failure>> {
-        unsupported("http.send")
+    async fn send(&mut self, request: http::Request) -> Result<Result<http::Response, http::Failure>> {
+        self.budget.effect()?;
+        let http::Request { method, url, headers, body } = request;
+        let reply = self.stopwatch.excusing(self.observer()?.send(Request { method, url, headers, body })).await;
+        Ok(match reply {
+            Ok(Response { status, headers, body }) => Ok(http::Response { status, headers, body }),
+            Err(Failure::Denied(why)) => Err(http::Failure::Denied(why)),
+            Err(Failure::NotSent(why)) => Err(http::Failure::NotSent(why)),
+            Err(Failure::Unknown(why)) => Err(http::Failure::Unknown(why)),
+        })
     }
 }
 
 impl journal::Host for Call {
-    fn get(&mut self, _: String) -> Result<Option<String>> {
-        unsupported("journal.get")
+    fn get(&mut self, key: String) -> Result<Option<String>> {
+        Ok(self.observer()?.note(&key))
     }
 
-    fn put(&mut self, _: String, _: Option<String>) -> Result<()> {
-        unsupported("journal.put")
+    async fn put(&mut self, key: String, value: Option<String>) -> Result<()> {
+        if self.observer()?.note(&key) == value {
+            return Ok(());
+        }
+        self.budget.effect()?;
+        Ok(self.stopwatch.excusing(self.observer()?.put_note(key, value)).await?)
     }
 }
 
@@ -173,12 +196,6 @@ impl log::Host for Call {
         };
         Ok(self.output.log(level, message)?)
     }
-}
-
-fn unsupported<T>(import: &str) -> Result<T> {
-    Err(Reason::Denied
-        .because(format!("the plugin called {import}, which this version of Peapod does not provide yet"))
-        .into())
 }
 
 impl From<types::Kind> for Kind {

@@ -15,6 +15,8 @@ pub const PLAN_VALUES: usize = 1_000_000;
 pub const JSON_DEPTH: usize = 100;
 pub const CONDITIONS: usize = 64;
 pub const EVENTS: usize = 16;
+/// HTTP requests and journal entries together. Each takes time that the call is not charged for.
+pub const EFFECTS: usize = 100;
 pub const LOG_BYTES: usize = MIB / 4;
 pub const RANDOM_BYTES: usize = MIB;
 pub const TABLE_ELEMENTS: usize = 1_000_000;

@@ -1,7 +1,7 @@
 //! Runs plugins in WebAssembly. No wasmtime type leaves this module.
 //!
 //! Every call gets a fresh instance, so nothing survives from one call to the next. A guest can
-//! only read through an [`Observer`] and fill in a plan; it never causes a write.
+//! only ask an [`Observer`] and fill in a plan.
 
 mod budget;
 mod call;
@@ -25,9 +25,9 @@ pub use self::{
     compile::{COMPILE_COMMAND, compile_stdin},
     limits::Limits,
     output::{Level, Line},
-    plugin::{Plugin, Ran},
+    plugin::{Export, Plugin, Ran},
 };
-use crate::model::{Fault, Kind, Object, Reference};
+use crate::model::{Fault, Kind, Object, Reference, http};
 
 mod contract {
     wasmtime::component::bindgen!({
@@ -38,13 +38,15 @@ mod contract {
             "peapod:plugin/observe.get": async | trappable,
             "peapod:plugin/observe.select": async | trappable,
             "peapod:plugin/observe.served": async | trappable,
+            "peapod:plugin/http.send": async | trappable,
+            "peapod:plugin/journal.put": async | trappable,
             default: trappable,
         },
         exports: { default: async },
     });
 }
 
-/// Answers a guest's reads. An error ends the call.
+/// Answers a guest's reads, and the two requests that cannot wait for the plan. An error ends the call.
 #[async_trait]
 pub trait Observer: Send + Sync {
     fn subject(&self) -> &Object;
@@ -55,6 +57,9 @@ pub trait Observer: Send + Sync {
     fn settings(&self) -> &str;
     fn now(&self) -> jiff::Timestamp;
     fn random(&self, bytes: &mut [u8]) -> Result<(), Fault>;
+    async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;
+    fn note(&self, key: &str) -> Option<String>;
+    async fn put_note(&self, key: String, value: Option<String>) -> Result<(), Fault>;
 }
 
 /// What all the plugins of a process share.

@@ -33,6 +33,12 @@ struct Guest {
     limits: Limits,
 }
 
+#[derive(Clone, Copy)]
+pub enum Export {
+    Reconcile,
+    Finalize,
+}
+
 /// What a call left behind. After a fault the plan is only good for finding Secrets to redact.
 pub struct Ran {
     pub outcome: Result<Outcome, Fault>,
@@ -108,12 +114,18 @@ impl Guest {
 
 impl Plugin {
     /// Runs the guest on the calling thread; see [`Sandbox::aside`].
-    pub async fn reconcile(&self, controller: &str, observer: Arc<dyn Observer>) -> Ran {
+    pub async fn call(&self, export: Export, controller: &str, observer: Arc<dyn Observer>) -> Ran {
         let _instance = self.instances.acquire().await;
         let Guest { sandbox, code, limits } = &self.guest;
         let mut store = Call::store(sandbox, *limits, Some(observer));
         let stopwatch = store.data().stopwatch.clone();
-        let guest = async { code.instantiate_async(&mut store).await?.call_reconcile(&mut store, controller).await };
+        let guest = async {
+            let instance = code.instantiate_async(&mut store).await?;
+            match export {
+                Export::Reconcile => instance.call_reconcile(&mut store, controller).await,
+                Export::Finalize => instance.call_finalize(&mut store, controller).await,
+            }
+        };
         let result = Call::timed(stopwatch, *limits, guest).await;
 
         let mut call = store.into_data();

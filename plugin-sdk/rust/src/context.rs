@@ -13,6 +13,7 @@ use serde_json::Value;
 use crate::{
     Condition, Event, Kind, Level, Object, Options, Result, Selector, Severity,
     host::{Host, to_json},
+    kinds::NAMESPACE,
     object::parse,
 };
 
@@ -55,12 +56,12 @@ impl<Spec, Status> Context<Spec, Status> {
     {
         let mut stored = self.subject["status"].as_object().cloned().unwrap_or_default();
         stored.retain(|key, _| key != "conditions" && key != "observedGeneration");
-        if stored.is_empty() { Ok(None) } else { parse(&stored.into(), "status").map(Some) }
+        if stored.keys().all(|key| key == "phase") { Ok(None) } else { parse(&stored.into(), "status").map(Some) }
     }
 
     /// This controller's children of the subject, terminating ones too.
     pub fn children(&self, kind: Kind) -> Vec<Object> {
-        self.host.children(kind)
+        self.host.children(kind.api_version, kind.name)
     }
 
     /// One child, if it exists yet. Cheaper than [`get`](Self::get), and never someone else's object.
@@ -86,6 +87,15 @@ impl<Spec, Status> Context<Spec, Status> {
     /// The matching objects in a namespace, or with `"*"` in all.
     pub fn select_in(&self, namespace: &str, kind: Kind, selector: &Selector) -> Result<Vec<Object>> {
         Ok(self.host.select(kind, Some(namespace), selector, &selector.text()?))
+    }
+
+    /// Whether the subject's whole namespace is going. Nothing can be created there any more, and
+    /// a `finalize` that insists would hold the namespace for ever. Needs `.reads(NAMESPACE)`.
+    pub fn namespace_is_terminating(&self) -> bool {
+        self.subject
+            .namespace()
+            .and_then(|name| self.get(NAMESPACE, name))
+            .is_some_and(|namespace| namespace.is_terminating())
     }
 
     /// Whether the cluster serves a declared kind, for optional integrations.
@@ -137,6 +147,30 @@ impl<Spec, Status> Context<Spec, Status> {
     /// Like [`keep`](Self::keep), for a child in another namespace.
     pub fn keep_in(&self, namespace: &str, kind: Kind, name: &str) {
         self.host.keep(kind, Some(namespace), name);
+    }
+
+    /// An object that is not a child, perhaps the subject, should have these fields. It is never created.
+    ///
+    /// Fields that a later `Ok(())` leaves out are deleted. A field that another manager holds is refused.
+    #[track_caller]
+    pub fn amend(&self, fields: impl Serialize) {
+        self.host.amend(&to_json(&fields), false);
+    }
+
+    /// Like [`amend`](Self::amend), but takes fields from other managers. Their values never come back.
+    #[track_caller]
+    pub fn amend_by_force(&self, fields: impl Serialize) {
+        self.host.amend(&to_json(&fields), true);
+    }
+
+    /// An object that this call has read should not exist. A successor of the same name is safe.
+    pub fn remove(&self, object: &Object) {
+        self.host.remove(object, None);
+    }
+
+    /// Like [`remove`](Self::remove), with a grace period of its own.
+    pub fn remove_within(&self, object: &Object, grace_seconds: u32) {
+        self.host.remove(object, Some(grace_seconds));
     }
 
     /// Replaces the status that this controller set before. Without a call, status stays.

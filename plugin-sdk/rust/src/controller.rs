@@ -6,29 +6,35 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Context, Crd, Kind, Result, crd::Definition, host::Host};
+use crate::{Context, Crd, Kind, Result, Selector, State, crd::Definition, host::Host};
 
 /// Reconciles every object of one kind. The host refuses whatever it has not declared.
 pub struct Controller {
     pub(crate) name: String,
     pub(crate) definition: Option<Definition>,
     pub(crate) reconcile: Function,
+    pub(crate) finalize: Option<Function>,
     kind: Kind,
+    /// As text, so that a plugin with no selector carries no code to write one.
+    labels: Option<Result<String>>,
+    annotations: Vec<&'static str>,
+    states: Value,
     grants: Vec<(&'static str, Grant)>,
 }
 
-type Function = Box<dyn Fn(Rc<dyn Host>) -> Result>;
+pub(crate) type Function = Box<dyn Fn(Rc<dyn Host>) -> Result>;
 
 /// A kind that a controller may touch, and where.
 #[derive(Clone, Copy, Debug)]
 pub struct Grant {
     kind: Kind,
     any_namespace: bool,
+    status: bool,
 }
 
 impl From<Kind> for Grant {
     fn from(kind: Kind) -> Self {
-        Self { kind, any_namespace: false }
+        Self { kind, any_namespace: false, status: false }
     }
 }
 
@@ -38,6 +44,24 @@ impl Kind {
     pub fn in_any_namespace(self) -> Grant {
         Grant { any_namespace: true, ..self.into() }
     }
+
+    /// Lets [`Controller::amends`] reach the kind's status too.
+    pub fn with_status(self) -> Grant {
+        Grant::from(self).with_status()
+    }
+}
+
+impl Grant {
+    /// See [`Kind::with_status`].
+    pub fn with_status(self) -> Self {
+        Self { status: true, ..self }
+    }
+}
+
+fn erase<Spec: DeserializeOwned + 'static, Status: 'static>(
+    function: fn(&Context<Spec, Status>) -> Result,
+) -> Function {
+    Box::new(move |host| function(&Context::new(host)?))
 }
 
 impl Controller {
@@ -57,8 +81,45 @@ impl Controller {
         Spec: DeserializeOwned + 'static,
         Status: 'static,
     {
-        let reconcile = Box::new(move |host| reconcile(&Context::new(host)?));
-        Self { name: kind.name.to_ascii_lowercase(), definition: None, reconcile, kind, grants: Vec::new() }
+        Self {
+            name: kind.name.to_ascii_lowercase(),
+            definition: None,
+            reconcile: erase(reconcile),
+            finalize: None,
+            kind,
+            labels: None,
+            annotations: Vec::new(),
+            states: Value::Null,
+            grants: Vec::new(),
+        }
+    }
+
+    /// Runs in place of `reconcile` once the subject is being deleted, or no longer matches.
+    /// The subject is held until it returns `Ok(())`.
+    pub fn finalizer<Spec: DeserializeOwned + 'static, Status: 'static>(
+        self,
+        finalize: fn(&Context<Spec, Status>) -> Result,
+    ) -> Self {
+        Self { finalize: Some(erase(finalize)), ..self }
+    }
+
+    /// Only objects with these labels are subjects. One that stops matching is released.
+    pub fn when_labelled(self, selector: &Selector) -> Self {
+        Self { labels: Some(selector.text()), ..self }
+    }
+
+    /// Only objects with this annotation are subjects. One that loses it is released.
+    pub fn when_annotated(mut self, key: &'static str) -> Self {
+        self.annotations.push(key);
+        self
+    }
+
+    /// Declares the state machine that [`states!`](crate::states!) made.
+    pub fn states<S: State>(mut self) -> Self {
+        for state in S::ALL {
+            self.states[state.name()] = state.successors().iter().map(|next| next.name()).collect();
+        }
+        self
     }
 
     /// The default is the kind in lower case. Children belong to this name, so do not change it later.
@@ -76,21 +137,44 @@ impl Controller {
         self.grant("reads", kind.into())
     }
 
+    /// It may set fields on objects of this kind that are not its children, and read the kind.
+    pub fn amends(self, kind: impl Into<Grant>) -> Self {
+        self.grant("amends", kind.into())
+    }
+
+    /// It may delete objects of this kind that are not its children, and read the kind.
+    pub fn removes(self, kind: impl Into<Grant>) -> Self {
+        self.grant("removes", kind.into())
+    }
+
     fn grant(mut self, list: &'static str, grant: Grant) -> Self {
         self.grants.push((list, grant));
         self
     }
 
-    pub(crate) fn manifest(&self) -> Value {
+    pub(crate) fn manifest(&self) -> Result<Value, String> {
         let entry = |kind: Kind| json!({"apiVersion": kind.api_version, "kind": kind.name});
-        let mut manifest = json!({"name": self.name, "for": entry(self.kind), "owns": [], "reads": []});
-        for (list, grant) in &self.grants {
-            let mut entry = entry(grant.kind);
-            if grant.any_namespace {
-                entry["anyNamespace"] = true.into();
-            }
-            manifest[list].as_array_mut().into_iter().for_each(|list| list.push(entry.take()));
+        let mut manifest = json!({"name": self.name, "for": entry(self.kind), "finalizer": self.finalize.is_some()});
+        if let Some(labels) = self.labels.clone() {
+            manifest["for"]["labels"] = labels.map_err(|stop| stop.to_string())?.into();
         }
-        manifest
+        if !self.annotations.is_empty() {
+            manifest["for"]["annotations"] = self.annotations.as_slice().into();
+        }
+        if !self.states.is_null() {
+            manifest["states"] = self.states.clone();
+        }
+        for (list, Grant { kind, any_namespace, status }) in &self.grants {
+            let mut entry = entry(*kind);
+            for (flag, _) in [("anyNamespace", any_namespace), ("status", status)].into_iter().filter(|(_, set)| **set)
+            {
+                entry[flag] = true.into();
+            }
+            match &mut manifest[list] {
+                Value::Array(entries) => entries.push(entry),
+                none_yet => *none_yet = json!([entry]),
+            }
+        }
+        Ok(manifest)
     }
 }

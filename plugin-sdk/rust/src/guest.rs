@@ -2,10 +2,12 @@
 
 use std::{rc::Rc, time::Duration};
 
-use self::peapod::plugin::{log, observe, plan, types};
+use self::peapod::plugin::{http, journal, log, observe, plan, types};
 use crate::{
-    Condition, Event, Kind, Level, Object, Options, Selector, Severity, Stop,
+    Condition, Controller, Event, Kind, Level, Object, Options, Selector, Severity, Stop,
+    controller::Function,
     host::{Host, to_json},
+    http::{Failure, Request, Response},
 };
 
 wit_bindgen::generate!({ path: "wit", world: "plugin", pub_export_macro: true });
@@ -21,17 +23,23 @@ impl<T: Export> Guest for T {
     }
 
     fn reconcile(controller: String) -> Outcome {
-        report_panics();
-        match T::plugin().reconcile(&controller, Rc::new(Imports)) {
-            Ok(()) => Outcome::Done,
-            Err(Stop::Waiting(message)) => Outcome::Waiting(message),
-            Err(Stop::Retry(message)) => Outcome::Retry(message),
-            Err(Stop::Stalled(message)) => Outcome::Stalled(message),
-        }
+        perform::<T>(&controller, |controller| Some(&controller.reconcile))
     }
 
-    fn finalize(_: String) -> Outcome {
-        Outcome::Done
+    fn finalize(controller: String) -> Outcome {
+        perform::<T>(&controller, |controller| controller.finalize.as_ref())
+    }
+}
+
+fn perform<T: Export>(name: &str, choose: fn(&Controller) -> Option<&Function>) -> Outcome {
+    report_panics();
+    let plugin = T::plugin();
+    let Some(function) = plugin.controller(name).and_then(choose) else { crash("the plugin has no such function") };
+    match function(Rc::new(Imports)) {
+        Ok(()) => Outcome::Done,
+        Err(Stop::Waiting(message)) => Outcome::Waiting(message),
+        Err(Stop::Retry(message)) => Outcome::Retry(message),
+        Err(Stop::Stalled(message)) => Outcome::Stalled(message),
     }
 }
 
@@ -68,8 +76,11 @@ impl Host for Imports {
         object(observe::subject())
     }
 
-    fn children(&self, kind: Kind) -> Vec<Object> {
-        observe::children(&wire(kind)).into_iter().map(object).collect()
+    fn children(&self, api_version: &str, kind: &str) -> Vec<Object> {
+        observe::children(&types::Kind { api_version: api_version.into(), kind: kind.into() })
+            .into_iter()
+            .map(object)
+            .collect()
     }
 
     fn get(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Option<Object> {
@@ -102,6 +113,42 @@ impl Host for Imports {
 
     fn keep(&self, kind: Kind, namespace: Option<&str>, name: &str) {
         plan::keep(&reference(kind, namespace, name));
+    }
+
+    fn amend(&self, fields: &str, force: bool) {
+        plan::amend(fields, if force { r#"{"force":true}"# } else { "{}" });
+    }
+
+    fn remove(&self, object: &Object, grace_seconds: Option<u32>) {
+        let text = |field: &str| object[field].as_str().unwrap_or_default().to_owned();
+        let kind = types::Kind { api_version: text("apiVersion"), kind: text("kind") };
+        let target =
+            types::Reference { kind, namespace: object.namespace().map(Into::into), name: object.name().into() };
+        plan::remove(
+            &target,
+            &grace_seconds.map_or("{}".into(), |seconds| format!(r#"{{"gracePeriodSeconds":{seconds}}}"#)),
+        );
+    }
+
+    fn enter(&self, state: &str) {
+        plan::enter(state);
+    }
+
+    fn send(&self, Request { method, url, headers, body }: Request) -> Result<Response, Failure> {
+        match http::send(&http::Request { method, url, headers, body }) {
+            Ok(http::Response { status, headers, body }) => Ok(Response { status, headers, body }),
+            Err(http::Failure::Denied(why)) => Err(Failure::Denied(why)),
+            Err(http::Failure::NotSent(why)) => Err(Failure::NotSent(why)),
+            Err(http::Failure::Unknown(why)) => Err(Failure::Unknown(why)),
+        }
+    }
+
+    fn note(&self, key: &str) -> Option<String> {
+        journal::get(key)
+    }
+
+    fn put_note(&self, key: &str, value: Option<&str>) {
+        journal::put(key, value);
     }
 
     fn set_status(&self, status: &str) {

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::{Kind, Object, Options, Selector};
+use crate::{
+    Kind, Object, Options, Selector,
+    http::{Failure, Request, Response},
+};
 
 /// One condition of the subject.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +44,7 @@ pub enum Level {
 /// The contract's imports. A namespace of `None` is the subject's.
 pub(crate) trait Host {
     fn subject(&self) -> Object;
-    fn children(&self, kind: Kind) -> Vec<Object>;
+    fn children(&self, api_version: &str, kind: &str) -> Vec<Object>;
     fn get(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Option<Object>;
     /// The selector comes as `text` too, so that a plugin that never selects carries no code to write one.
     fn select(&self, kind: Kind, namespace: Option<&str>, selector: &Selector, text: &str) -> Vec<Object>;
@@ -52,11 +55,18 @@ pub(crate) trait Host {
 
     fn ensure(&self, child: &str, options: Options);
     fn keep(&self, kind: Kind, namespace: Option<&str>, name: &str);
+    fn amend(&self, fields: &str, force: bool);
+    fn remove(&self, object: &Object, grace_seconds: Option<u32>);
+    fn enter(&self, state: &str);
     fn set_status(&self, status: &str);
     fn set_condition(&self, condition: Condition);
     fn event(&self, event: Event);
     fn wake_after(&self, delay: Duration);
     fn log(&self, level: Level, message: &str);
+
+    fn send(&self, request: Request) -> Result<Response, Failure>;
+    fn note(&self, key: &str) -> Option<String>;
+    fn put_note(&self, key: &str, value: Option<&str>);
 }
 
 /// Only a map with keys that are not text can fail, which is a bug in the plugin.

@@ -26,27 +26,37 @@
 mod context;
 mod controller;
 mod crd;
+mod effects;
 #[doc(hidden)]
 pub mod guest;
+mod helpers;
 mod host;
+pub mod http;
 pub mod kinds;
 mod object;
 mod options;
 mod plugin;
+mod readiness;
 mod schema;
 mod selector;
+mod states;
+mod steps;
 mod stop;
 pub mod testing;
 
 pub use context::{Context, NoStatus};
 pub use controller::{Controller, Grant};
 pub use crd::{Crd, rule};
+pub use helpers::{fit_name, hash, merge};
 pub use host::{Condition, Event, Level, Severity};
 pub use kinds::Kind;
 pub use object::Object;
 pub use options::{Options, Prune, Update};
 pub use plugin::{Part, Plugin};
+pub use readiness::Readiness;
 pub use selector::Selector;
+pub use states::State;
+pub use steps::Step;
 pub use stop::{OrStop, Result, Stop, retry, stalled, waiting};
 
 /// Everything that a typical plugin needs.
@@ -56,7 +66,7 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Context, Controller, Crd, Level, Object, Options, OrStop, Prune, Result, Selector, Severity, Update, kinds::*,
-        plugin, retry, rule, stalled, waiting,
+        Context, Controller, Crd, Level, Object, Options, OrStop, Prune, Readiness, Result, Selector, Severity, State,
+        Update, fit_name, hash, http, kinds::*, merge, plugin, retry, rule, stalled, states, waiting,
     };
 }

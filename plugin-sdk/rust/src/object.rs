@@ -4,9 +4,9 @@ use std::ops::Deref;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Serialize, Serializer, de::DeserializeOwned};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{Result, Stop};
+use crate::{Result, Stop, merge};
 
 /// A Kubernetes object. Index it like JSON, as in `object["status"]["replicas"]`, or
 /// [`parse`](Self::parse) it into a struct with the fields that you need.
@@ -34,6 +34,17 @@ impl Object {
     /// Whether its deletion has begun.
     pub fn is_terminating(&self) -> bool {
         !self["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    /// What names this object, with `fields` added: the argument for [`Context::amend`](crate::Context::amend).
+    pub fn with_only(&self, fields: Value) -> Value {
+        let metadata = json!({"name": self.name(), "namespace": self.namespace()});
+        merge(json!({"apiVersion": self["apiVersion"], "kind": self["kind"], "metadata": metadata}), &fields)
+    }
+
+    /// The condition of this type in the object's status.
+    pub fn condition(&self, name: &str) -> Option<&Value> {
+        self["status"]["conditions"].as_array()?.iter().find(|condition| condition["type"] == name)
     }
 
     /// A value of a ConfigMap or, decoded, of a Secret. `None` if it is missing or is not text.

@@ -33,6 +33,8 @@ pub enum Prune {
     Delete,
     /// It outlives the plan and the subject.
     Keep,
+    /// It stays until `finalize` is done, even under foreground deletion.
+    AfterFinalize,
 }
 
 impl Options {
@@ -46,6 +48,10 @@ impl Options {
 
     pub fn prune(self, prune: Prune) -> Self {
         Self { prune: Some(prune), ..self }
+    }
+
+    pub(crate) fn is_create_once(self) -> bool {
+        self.update == Update::Never
     }
 
     /// Takes over an existing object of this name, if it has no controller.

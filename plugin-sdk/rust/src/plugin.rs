@@ -1,10 +1,8 @@
 //! A whole plugin, and the macro that exports it.
 
-use std::rc::Rc;
-
 use serde_json::{Value, json};
 
-use crate::{Controller, Crd, OrStop, Result, crd::Definition, host::Host};
+use crate::{Controller, Crd, crd::Definition};
 
 /// Exports a plugin made of [`Controller`]s, and of any [`Crd`]s that have none.
 ///
@@ -81,12 +79,11 @@ impl Plugin {
     /// The manifest with its CRDs, or why a type cannot become one.
     pub fn manifest(&self) -> Result<Value, String> {
         let crds: Vec<Value> = self.definitions.iter().map(Definition::manifest).collect::<Result<_, _>>()?;
-        let controllers: Vec<Value> = self.controllers.iter().map(Controller::manifest).collect();
+        let controllers: Vec<Value> = self.controllers.iter().map(Controller::manifest).collect::<Result<_, _>>()?;
         Ok(json!({"name": self.name, "version": self.version, "crds": crds, "controllers": controllers}))
     }
 
-    pub(crate) fn reconcile(&self, name: &str, host: Rc<dyn Host>) -> Result {
-        let controller = self.controllers.iter().find(|controller| controller.name == name);
-        (controller.or_stall("the plugin has no such controller")?.reconcile)(host)
+    pub(crate) fn controller(&self, name: &str) -> Option<&Controller> {
+        self.controllers.iter().find(|controller| controller.name == name)
     }
 }

@@ -2,13 +2,15 @@
 
 use std::{error::Error, fmt};
 
+use crate::http::Failure;
+
 /// `Ok(())` means done: the plan is whole, and the children that it leaves out are deleted.
 pub type Result<T = (), E = Stop> = std::result::Result<T, E>;
 
 /// Why a reconcile is not done. What it planned so far is applied, and nothing is pruned.
 ///
 /// `?` turns any error into one. A plugin is a function of what it reads, so the same input would
-/// fail the same way and the result is [`Stop::Stalled`]; only an I/O error gives [`Stop::Retry`].
+/// fail the same way and the result is [`Stop::Stalled`]; only a network or I/O error gives [`Stop::Retry`].
 /// [`OrStop`] makes the choice explicit.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stop {
@@ -44,7 +46,11 @@ impl<E: Error + 'static> From<E> for Stop {
 fn sort(error: &(dyn Error + 'static)) -> Stop {
     let chain = || std::iter::successors(Some(error), |error| (*error).source());
     let message = chain().map(ToString::to_string).collect::<Vec<_>>().join(": ");
-    if chain().any(|cause| cause.is::<std::io::Error>()) { Stop::Retry(message) } else { Stop::Stalled(message) }
+    if chain().any(may_pass) { Stop::Retry(message) } else { Stop::Stalled(message) }
+}
+
+fn may_pass(error: &(dyn Error + 'static)) -> bool {
+    error.is::<std::io::Error>() || matches!(error.downcast_ref(), Some(Failure::NotSent(_) | Failure::Unknown(_)))
 }
 
 impl fmt::Display for Stop {

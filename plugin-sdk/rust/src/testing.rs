@@ -4,6 +4,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
     rc::Rc,
     time::{Duration, SystemTime},
 };
@@ -14,10 +15,11 @@ use serde_json::{Value, json};
 use crate::{
     Condition, Context, Event, Kind, Level, Object, Options, Result, Selector,
     host::{Host, to_json},
+    http::{Failure, Request, Response},
 };
 
 /// A subject and the cluster around it. An object with no namespace is found in every one.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Given {
     subject: Object,
     objects: Vec<Object>,
@@ -25,7 +27,11 @@ pub struct Given {
     unserved: Vec<Kind>,
     settings: Object,
     now: Duration,
+    journal: BTreeMap<String, String>,
+    server: Rc<Server>,
 }
+
+type Server = dyn Fn(&Request) -> Result<Response, Failure>;
 
 /// What a function asked for.
 #[derive(Clone, Debug)]
@@ -36,6 +42,12 @@ pub struct Planned {
     /// One for each of `children`.
     pub options: Vec<Options>,
     pub kept: Vec<(Kind, String)>,
+    pub amended: Vec<Object>,
+    pub removed: Vec<Object>,
+    pub state: Option<String>,
+    pub requests: Vec<Request>,
+    /// As the function left it.
+    pub journal: BTreeMap<String, String>,
     /// Null if it was not set.
     pub status: Value,
     pub conditions: Vec<Condition>,
@@ -53,7 +65,16 @@ impl Given {
     /// A whole subject, with metadata and status.
     pub fn subject(subject: impl Serialize) -> Self {
         let (subject, settings) = (object(&subject), json!({}).into());
-        Self { subject, objects: Vec::new(), children: Vec::new(), unserved: Vec::new(), settings, now: Duration::ZERO }
+        Self {
+            subject,
+            objects: Vec::new(),
+            children: Vec::new(),
+            unserved: Vec::new(),
+            settings,
+            now: Duration::ZERO,
+            journal: BTreeMap::new(),
+            server: Rc::new(|_| Err(Failure::Denied("the test gave no server".into()))),
+        }
     }
 
     /// An object that exists.
@@ -83,6 +104,18 @@ impl Given {
         Self { now: now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default(), ..self }
     }
 
+    /// A note in the journal.
+    pub fn note(mut self, key: &str, value: &str) -> Self {
+        self.journal.insert(key.into(), value.into());
+        self
+    }
+
+    /// Answers every HTTP request.
+    pub fn server(self, server: impl Fn(&Request) -> Result<Response, Failure> + 'static) -> Self {
+        Self { server: Rc::new(server), ..self }
+    }
+
+    /// Runs a reconcile function, a finalize function or a single step.
     pub fn run<Spec: DeserializeOwned, Status>(
         &self,
         function: impl FnOnce(&Context<Spec, Status>) -> Result,
@@ -92,6 +125,11 @@ impl Given {
             children: Vec::new(),
             options: Vec::new(),
             kept: Vec::new(),
+            amended: Vec::new(),
+            removed: Vec::new(),
+            state: None,
+            requests: Vec::new(),
+            journal: self.journal.clone(),
             status: Value::Null,
             conditions: Vec::new(),
             events: Vec::new(),
@@ -107,7 +145,7 @@ impl Given {
 impl Planned {
     /// The planned child of this kind and name.
     pub fn child(&self, kind: Kind, name: &str) -> Option<&Object> {
-        self.children.iter().find(|child| is(child, kind) && child.name() == name)
+        self.children.iter().find(|child| is(child, (kind.api_version, kind.name)) && child.name() == name)
     }
 
     pub fn condition(&self, name: &str) -> Option<&Condition> {
@@ -123,8 +161,8 @@ fn decode(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_default()
 }
 
-fn is(object: &Object, kind: Kind) -> bool {
-    object["apiVersion"] == kind.api_version && object["kind"] == kind.name
+fn is(object: &Object, (api_version, kind): (&str, &str)) -> bool {
+    object["apiVersion"] == api_version && object["kind"] == kind
 }
 
 struct Recorder {
@@ -134,7 +172,7 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn find(&self, among: &[Object], kind: Kind, namespace: Option<&str>) -> Vec<Object> {
+    fn find(&self, among: &[Object], kind: (&str, &str), namespace: Option<&str>) -> Vec<Object> {
         let namespace = namespace.or(self.given.subject.namespace());
         let in_reach =
             |object: &Object| namespace == Some("*") || object.namespace().is_none_or(|own| Some(own) == namespace);
@@ -150,16 +188,21 @@ impl Host for Recorder {
         self.given.subject.clone()
     }
 
-    fn children(&self, kind: Kind) -> Vec<Object> {
-        self.find(&self.given.children, kind, Some("*"))
+    fn children(&self, api_version: &str, kind: &str) -> Vec<Object> {
+        self.find(&self.given.children, (api_version, kind), Some("*"))
     }
 
     fn get(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Option<Object> {
-        self.find(&self.given.objects, kind, namespace).into_iter().find(|object| object.name() == name)
+        self.find(&self.given.objects, (kind.api_version, kind.name), namespace)
+            .into_iter()
+            .find(|object| object.name() == name)
     }
 
     fn select(&self, kind: Kind, namespace: Option<&str>, selector: &Selector, _: &str) -> Vec<Object> {
-        self.find(&self.given.objects, kind, namespace).into_iter().filter(|object| selector.matches(object)).collect()
+        self.find(&self.given.objects, (kind.api_version, kind.name), namespace)
+            .into_iter()
+            .filter(|object| selector.matches(object))
+            .collect()
     }
 
     fn served(&self, kind: Kind) -> bool {
@@ -191,6 +234,33 @@ impl Host for Recorder {
 
     fn keep(&self, kind: Kind, _: Option<&str>, name: &str) {
         self.planned.borrow_mut().kept.push((kind, name.into()));
+    }
+
+    fn amend(&self, fields: &str, _: bool) {
+        self.planned.borrow_mut().amended.push(decode(fields).into());
+    }
+
+    fn remove(&self, object: &Object, _: Option<u32>) {
+        self.planned.borrow_mut().removed.push(object.clone());
+    }
+
+    fn enter(&self, state: &str) {
+        self.planned.borrow_mut().state = Some(state.into());
+    }
+
+    fn send(&self, request: Request) -> Result<Response, Failure> {
+        self.planned.borrow_mut().requests.push(request.clone());
+        (self.given.server)(&request)
+    }
+
+    fn note(&self, key: &str) -> Option<String> {
+        self.planned.borrow().journal.get(key).cloned()
+    }
+
+    fn put_note(&self, key: &str, value: Option<&str>) {
+        let journal = &mut self.planned.borrow_mut().journal;
+        journal.remove(key);
+        journal.extend(value.map(|value| (key.into(), value.into())));
     }
 
     fn set_status(&self, status: &str) {

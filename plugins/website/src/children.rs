@@ -81,14 +81,6 @@ pub fn deployment(cx: &Site) -> Value {
     })
 }
 
-/// Whether a Deployment's status is about what the site's spec says now.
-pub fn runs_current_spec(cx: &Site, live: &Object) -> bool {
-    let template = &live["spec"]["template"];
-    live["status"]["observedGeneration"] == live["metadata"]["generation"]
-        && template["spec"]["containers"][0]["image"] == cx.spec.image
-        && template["metadata"]["annotations"][PRIVATE] == cx.spec.private.to_string().as_str()
-}
-
 pub fn service(cx: &Site) -> Value {
     json!({
         "apiVersion": "v1",

@@ -30,23 +30,15 @@ fn reconcile(cx: &Site) -> Result {
     cx.ensure(children::content(cx, &files(cx)?));
     cx.ensure(children::server_config(cx));
     cx.ensure_with(children::password(cx), Update::Never);
-    cx.ensure(children::deployment(cx));
+    // Not `?`: the plan is whole, so an Ingress that was switched off must go even while Pods are down.
+    cx.ready_if(cx.ensure_ready(children::deployment(cx)));
     cx.ensure(children::service(cx));
     if let Some(ingress) = &cx.spec.ingress {
         cx.ensure(children::ingress(cx, ingress));
     }
 
-    let deployment = cx.child(DEPLOYMENT, cx.name());
-    let count = |field: &str| deployment.as_ref().and_then(|live| live["status"][field].as_u64()).unwrap_or(0);
-    let (wanted, available) = (u64::from(cx.spec.replicas), count("availableReplicas"));
-    cx.set_status(Status { url: url(cx), available_replicas: available });
-
-    let current = deployment.as_ref().is_some_and(|live| children::runs_current_spec(cx, live));
-    if !current || [available, count("updatedReplicas"), count("replicas")] != [wanted; 3] {
-        // Not `waiting`: the plan is whole, so an Ingress that was switched off must go even while Pods are down.
-        cx.set_condition("Ready", false, "RollingOut", format!("{available} of {wanted} Pods are available"));
-        cx.set_condition("Reconciling", true, "RollingOut", "The Deployment is rolling out");
-    }
+    let available = cx.child(DEPLOYMENT, cx.name()).and_then(|live| live["status"]["availableReplicas"].as_u64());
+    cx.set_status(Status { url: url(cx), available_replicas: available.unwrap_or(0) });
     Ok(())
 }
 

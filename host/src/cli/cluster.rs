@@ -1,0 +1,37 @@
+//! The options of every command that uses a cluster.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::{
+    cluster::{Client, Connection, connect},
+    model::text::is_dns_label,
+};
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// A context of the kubeconfig [default: its current one]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// Use only this namespace [default: all]
+    #[arg(short, long, value_name = "NAME", value_parser = parse_namespace)]
+    pub namespace: Option<String>,
+}
+
+impl ClusterArgs {
+    pub async fn connect(&self) -> Result<Client> {
+        connect(&Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }).await
+    }
+}
+
+fn parse_namespace(text: &str) -> Result<String, &'static str> {
+    is_dns_label(text)
+        .then(|| text.to_owned())
+        .ok_or("a namespace's name has only lower-case letters, digits and hyphens")
+}

@@ -1,0 +1,55 @@
+//! Applies and withdraws amendments.
+
+use std::sync::Arc;
+
+use super::{
+    client::{Reply, found},
+    drift::{Applied, Intended},
+    writer::{ATTEMPTS, Writer},
+};
+use crate::{
+    engine::Amendment,
+    model::{Fault, Object, Owner},
+};
+
+pub async fn amend(
+    writer: &mut Writer<'_>,
+    owner: &Owner,
+    amendment: &Amendment,
+    memory: &mut Applied,
+) -> Result<(), Fault> {
+    let intended = Intended::new(&amendment.target, &owner.amender, amendment.part, &amendment.body);
+    if memory.stands(&intended, &amendment.live) {
+        return Ok(());
+    }
+    memory.admit(&intended)?;
+    let before = writer.newest(&amendment.live);
+    let after = apply(writer, amendment).await.map_err(|failure| {
+        let fault = failure.fault(format_args!("amend {}", *amendment.target));
+        let advice = r#"leave those fields to their manager, or have the plugin set "force""#;
+        if failure.is_field_conflict() { fault.reason.because(format!("{fault}; {advice}")) } else { fault }
+    })?;
+    after.iter().for_each(|after| memory.wrote(&intended, Some(&before), after));
+    Ok(())
+}
+
+pub async fn withdraw(writer: &mut Writer<'_>, withdrawal: &Amendment) -> Result<(), Fault> {
+    let withdrawn = apply(writer, withdrawal).await;
+    withdrawn
+        .map(drop)
+        .map_err(|failure| failure.fault(format_args!("withdraw the amendment of {}", *withdrawal.target)))
+}
+
+/// `None` if the object has gone meanwhile, which leaves nothing to amend.
+async fn apply(writer: &mut Writer<'_>, amendment: &Amendment) -> Reply<Option<Arc<Object>>> {
+    for _ in 1..ATTEMPTS {
+        match found(writer.amend(amendment).await) {
+            Err(failure) if failure.is_conflict() => {}
+            reply => return reply,
+        }
+        if !writer.refresh(&amendment.target, &amendment.live).await? {
+            return Ok(None);
+        }
+    }
+    found(writer.amend(amendment).await)
+}

@@ -1,0 +1,106 @@
+//! What the host remembers of each apply: enough to skip a needless one, and to stay out of a fight.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use crate::{
+    engine::Part,
+    model::{Backoff, Fault, Object, Reason, Target, json::fingerprint},
+};
+
+/// Drift is undone at once this many times in a row. After that it is a fight.
+const FREE_CORRECTIONS: u32 = 5;
+const FIGHT: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(300) };
+/// An object left alone for this long, beyond any delay, starts with a clean slate.
+const TRUCE: Duration = Duration::from_secs(60);
+
+/// One apply that the plan asks for.
+pub struct Intended<'a> {
+    pub target: &'a Target,
+    pub manager: &'a str,
+    pub part: Part,
+    sent: u64,
+}
+
+impl<'a> Intended<'a> {
+    pub fn new(target: &'a Target, manager: &'a str, part: Part, body: &Value) -> Self {
+        Self { target, manager, part, sent: fingerprint(body) }
+    }
+
+    /// The uid and the fields that the host holds. Whoever changes or removes a field takes it away.
+    fn held(&self, object: &Object) -> u64 {
+        let mut managers = object.managers.iter();
+        let applied = managers
+            .find(|manager| manager.applied && *manager.name == *self.manager && Part::of(manager) == self.part);
+        fingerprint(&(&object.uid, applied.map(|manager| manager.fields)))
+    }
+}
+
+#[derive(Default)]
+pub struct Applied {
+    sent: Option<u64>,
+    held: u64,
+    fight: Option<Fight>,
+}
+
+struct Fight {
+    corrections: u32,
+    truce_ends: Instant,
+    rivals: Vec<Box<str>>,
+}
+
+impl Applied {
+    pub fn is_known(&self) -> bool {
+        self.sent.is_some()
+    }
+
+    /// Whether `live` still has all that an identical apply gave it.
+    pub fn stands(&self, intended: &Intended<'_>, live: &Object) -> bool {
+        self.sent == Some(intended.sent) && self.held == intended.held(live)
+    }
+
+    /// When a correction that is being held back may be made.
+    pub fn held_until(&self) -> Option<Instant> {
+        self.fight.as_ref().map(|fight| fight.truce_ends).filter(|end| *end > Instant::now())
+    }
+
+    /// Refuses a correction that comes too soon. A changed plan is never held back.
+    pub fn admit(&self, intended: &Intended<'_>) -> Result<(), Fault> {
+        let too_soon = self.sent == Some(intended.sent) && self.held_until().is_some();
+        let Some(fight) = self.fight.as_ref().filter(|_| too_soon) else { return Ok(()) };
+        let rival = match fight.rivals.as_slice() {
+            [] => "something keeps deleting it or its fields".to_owned(),
+            rivals => format!("the field manager {} keeps changing it", rivals.join(" and ")),
+        };
+        let advice = "stop the other writer, or have the plugin leave those fields out";
+        Err(Reason::Contested
+            .because(format!("corrections to {} are slowed down, because {rival}: {advice}", intended.target)))
+    }
+
+    /// Notes that no write was needed, for a reason that needs no memory.
+    pub fn skipped(&mut self, intended: &Intended<'_>) {
+        if self.sent.replace(intended.sent) != Some(intended.sent) {
+            self.held = 0;
+        }
+    }
+
+    pub fn wrote(&mut self, intended: &Intended<'_>, before: Option<&Object>, after: &Object) {
+        let changed = before.is_none_or(|before| !before.is_same_version(after));
+        if self.sent == Some(intended.sent) && changed {
+            let recent = self.fight.take().filter(|fight| fight.truce_ends.elapsed() < TRUCE);
+            let corrections = recent.map_or(0, |fight| fight.corrections).saturating_add(1);
+            let delay =
+                corrections.checked_sub(FREE_CORRECTIONS).map_or(Duration::ZERO, |excess| FIGHT.after(excess + 1));
+            let managers = before
+                .into_iter()
+                .flat_map(|before| &before.managers)
+                .filter(|manager| Part::of(manager) == intended.part);
+            let lost_fields =
+                managers.filter(|manager| *manager.name != *intended.manager && !after.managers.contains(manager));
+            let rivals = lost_fields.map(|manager| manager.name.clone()).collect();
+            self.fight = Some(Fight { corrections, truce_ends: Instant::now() + delay, rivals });
+        }
+        (self.sent, self.held) = (Some(intended.sent), intended.held(after));
+    }
+}
