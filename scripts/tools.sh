@@ -68,6 +68,21 @@ need_kubernetes() {
   conda_env kubernetes "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd=3.4.16 openssl=3
 }
 
+# conda-forge's Prometheus has no promtool, so it is unpacked from the distribution's package.
+need_promtool() {
+  local folder=$DEV_DIR/promtool
+  export PATH=$PATH:$folder/usr/bin
+  ! have promtool || return 0
+  have apt-get || die "the tests need promtool: install it from Prometheus' release or your distribution"
+  say "Fetching promtool into $folder"
+  local apt=(apt-get -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o "APT::Sandbox::User=$(id -un)")
+  rm -rf "$folder" && mkdir -p "$folder"/{lists,cache/archives}/partial
+  "${apt[@]}" update >&2 || true
+  (cd "$folder" && { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; } && dpkg-deb -x ./*.deb .) >&2 ||
+    die "cannot fetch promtool; check the network, or put one on PATH"
+  rm -rf "$folder"/{lists,cache,*.deb}
+}
+
 # Builds peapod and puts it on PATH.
 need_peapod() {
   need_rust

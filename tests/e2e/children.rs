@@ -11,8 +11,7 @@ fn a_greeting_is_created_edited_repaired_and_collected() {
     let lab = Lab::new("greeting");
     let mut host = lab.run(&[&project("plugins/greeting")], &[]);
     let (greeting, child) = (named("Greeting", "hello"), named("ConfigMap", "hello"));
-    lab.get(&greeting);
-    succeed(lab.kubectl(&["apply", "-f"]).arg(project("plugins/greeting/example.yaml")));
+    lab.apply_example("greeting");
     succeed(&mut lab.kubectl(&["wait", "--for=condition=Ready", "greeting/hello", "--timeout=120s"]));
     assert_eq!(lab.get(&child)["data"]["message"], "Hello, World!");
 

@@ -29,6 +29,31 @@ fn the_readme_shows_the_greeting_plugin_as_it_is() {
 }
 
 #[test]
+fn each_plugins_readme_shows_its_diagram() {
+    for folder in fs::read_dir(project("plugins")).unwrap().map(|entry| entry.unwrap().path()) {
+        let diagram = succeed(peapod().arg("graph").arg(&folder));
+        assert_contains(&fs::read_to_string(folder.join("README.md")).unwrap(), &format!("```mermaid\n{diagram}```"));
+    }
+    let dot = succeed(peapod().args(["graph", "-o", "dot"]).arg(built("plugins/tenant")));
+    assert_contains(&dot, "digraph \"tenant\" {\n    n0 [label=\"Active\"];");
+    assert_contains(
+        &fail(peapod().args(["graph", "--controller=x"]).arg(built("plugins/tenant")), 1),
+        "choose one of tenant",
+    );
+}
+
+#[test]
+fn the_guides_code_is_the_webapp_plugins() {
+    let sources = ["api", "lib", "tests"]
+        .map(|file| fs::read_to_string(project(&format!("plugins/webapp/src/{file}.rs"))).unwrap())
+        .concat();
+    let guide = fs::read_to_string(project("docs/writing-an-operator.md")).unwrap();
+    let listings: Vec<&str> = guide.split("```rust\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(listings.len() >= 4);
+    listings.iter().for_each(|listing| assert_contains(&sources, listing));
+}
+
+#[test]
 fn compiled_code_is_reused_and_a_damaged_or_unusable_cache_is_no_obstacle() {
     let folder = tempfile::tempdir().unwrap();
     let inspect = |cache: &str| {
@@ -80,7 +105,7 @@ fn misuse_exits_with_two_and_help_has_examples() {
     ] {
         assert_contains(&fail(peapod().args(arguments), 2), "error:");
     }
-    for command in ["run", "build", "inspect", "completions"] {
+    for command in ["run", "build", "inspect", "graph", "release", "completions"] {
         assert_contains(&succeed(peapod().args([command, "--help"])), "Examples:");
     }
     assert_contains(&succeed(peapod().args(["completions", "bash"])), "--kubeconfig");

@@ -93,10 +93,7 @@ fn missing_rbac_gives_one_error_stops_no_other_plugin_and_heals() {
     let host = lab.run(&[&allowed.file, &forbidden.file, &with_crd.file], &[]);
     let steps =
         json!({"other": [["ensure", named("ServiceAccount", "made")]], "main": [["ensure", secret("made", "1")]]});
-    let subject = lab.create(with(
-        named("ConfigMap", "s"),
-        json!({"metadata": {"annotations": {"puppet/steps": steps.to_string()}}}),
-    ));
+    let subject = lab.create(steered(named("ConfigMap", "s"), steps));
 
     lab.await_present(&named("ServiceAccount", "made"));
     assert_contains(&lab.await_event(&subject, "Forbidden"), r#"cannot list resource "secrets""#);

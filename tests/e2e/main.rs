@@ -2,16 +2,19 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::print_stderr, clippy::unwrap_used, reason = "these are tests")]
 
+mod amendments;
 mod children;
 mod commands;
+mod finalizers;
 mod install;
 mod lab;
 mod loading;
 mod neighbours;
+mod operators;
+mod outside;
 mod ownership;
 mod quiet;
 mod reads;
 mod refusals;
 mod sdk;
 mod status;
-mod website;

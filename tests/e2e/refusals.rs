@@ -36,7 +36,9 @@ fn a_plan_that_the_gate_refuses_changes_nothing_and_says_what_to_do() {
         (json!(["garble"]), "InvalidPlan", "bad JSON to ensure"),
         (json!(["status", {"conditions": []}]), "InvalidPlan", "use set-condition"),
         (json!(["condition", "Fine", true, "two words", ""]), "InvalidPlan", "cannot be a reason"),
-        (json!(["enter", "State"]), "Denied", "plan.enter, which this version of Peapod does not provide"),
+        (json!(["enter", "two words"]), "InvalidPlan", "cannot name a state"),
+        (json!(["amend", named("Service", "s")]), "Denied", r#"may not amend v1 Service: add it to "amends""#),
+        (json!(["remove", named("Service", "s")]), "Denied", r#"may not remove v1 Service: add it to "removes""#),
     ];
     lab.await_ready(&lab.create(puppet.subject("warm-up", json!([]))));
     let mut writes = lab.writes(|| {
@@ -58,7 +60,7 @@ fn any_namespace_reaches_other_namespaces_unless_the_host_is_confined() {
         with(named("ConfigMap", "far"), json!({"metadata": {"labels": {"roam": "yes"}}})),
         "roam-far",
     ));
-    let (puppet, mut host) = lab.start(json!({"reads": [with(kind("ConfigMap"), json!({"anyNamespace": true}))]}));
+    let (puppet, mut host) = lab.start(json!({"reads": [roaming("ConfigMap")]}));
     let subject =
         lab.create(puppet.subject("s", json!([["get", far], ["select", kind("ConfigMap"), "*", "roam"], ["report"]])));
     assert_contains(&lab.await_reason(&subject, "Forbidden"), "the host serves only the namespace roam");

@@ -67,9 +67,8 @@ fn an_event_is_sent_when_it_is_new_and_counted_when_it_returns() {
 fn a_kind_that_is_not_the_plugins_gets_only_the_status_that_it_sets_and_events() {
     let lab = Lab::new("foreign");
     let (_puppet, _host) = lab.start(json!({"for": kind("Service")}));
-    let service = |name: &str, steps: Value| {
-        let steered = json!({"metadata": {"annotations": {"puppet/steps": steps.to_string()}}, "spec": {"ports": [{"port": 80}]}});
-        lab.create(with(named("Service", name), steered))
+    let service = |name, steps| {
+        lab.create(steered(with(named("Service", name), json!({"spec": {"ports": [{"port": 80}]}})), steps))
     };
     let stalled = service("stalled", json!([["stalled", "cannot"]]));
     assert_eq!(lab.await_event(&stalled, "Stalled"), "cannot");
@@ -79,4 +78,33 @@ fn a_kind_that_is_not_the_plugins_gets_only_the_status_that_it_sets_and_events()
     let live = lab.await_that(&marked, |live| condition(live, "Checked")["status"] == "True");
     assert_eq!(live["status"]["conditions"].as_array().unwrap().len(), 1);
     assert_eq!(live["metadata"]["annotations"], marked["metadata"]["annotations"]);
+}
+
+#[test]
+fn a_state_is_shown_kept_and_announced_once_for_each_transition() {
+    let lab = Lab::new("states");
+    let (puppet, mut host) = lab.start(json!({"states": {"One": ["Two"], "Two": []}}));
+    let subject = lab.create(puppet.subject("s", json!([["enter", "One"]])));
+    lab.await_ready(&subject);
+    for (steps, phase) in [
+        (json!([["status", {"count": 1}]]), "One"),
+        (json!([["enter", "Two"]]), "Two"),
+        (json!([["enter", "One"]]), "One"),
+    ] {
+        lab.direct(&subject, steps);
+        assert_eq!(lab.await_ready(&subject)["status"]["phase"], phase);
+    }
+    host.stop();
+    let host = lab.run(&[&puppet.file], &[]);
+    eventually("the plugin is called", || host.calls("s") > 0);
+    lab.requests();
+
+    let mut notes: Vec<String> = lab
+        .list(&kind("Event"))
+        .iter()
+        .map(|event| format!("{} {}", text(&event["message"]), event["series"]))
+        .collect();
+    notes.sort();
+    assert_eq!(notes, ["Entered One null", "Went from One to Two null", "Went from Two to One null"]);
+    assert_contains(&succeed(&mut lab.kubectl(&["get", "puppets.states-p.test"])), "PHASE");
 }

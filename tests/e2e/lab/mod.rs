@@ -4,6 +4,7 @@ mod cluster;
 mod host;
 mod objects;
 mod puppet;
+mod server;
 
 use std::{
     path::{Path, PathBuf},
@@ -21,6 +22,7 @@ pub use self::{
     host::{Host, isolated, peapod},
     objects::*,
     puppet::Puppet,
+    server::{Server, exchange, reply},
 };
 
 /// Only a failing test waits this long.
@@ -173,6 +175,14 @@ impl Lab {
             .env("KUBECONFIG", self.file("kubeconfig"))
             .current_dir(self.folder.path());
         Host::start(peapod, self.file(&format!("host-{}.log", self.hosts.fetch_add(1, Ordering::Relaxed))))
+    }
+
+    /// Applies a plugin's example, once the host has installed its CRDs.
+    pub fn apply_example(&self, plugin: &str) {
+        let example = project("plugins").join(plugin).join("example.yaml");
+        eventually("the example applies", || {
+            self.kubectl(&["apply", "-f"]).arg(&example).output().unwrap().status.success()
+        });
     }
 
     pub fn kubectl(&self, arguments: &[&str]) -> Command {

@@ -27,7 +27,9 @@ pub fn kind(name: &str) -> Value {
         "Ingress" => "networking.k8s.io/v1",
         "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
-        "Greeting" | "Website" => "examples.peapod.dev/v1",
+        "Greeting" | "Monitor" | "Repository" | "ScrapeConfig" | "Tenant" | "WebApp" | "Website" => {
+            "examples.peapod.dev/v1"
+        }
         _ => "v1",
     };
     json!({"apiVersion": api_version, "kind": name})
@@ -62,6 +64,15 @@ pub fn workload(kind_name: &str, name: &str) -> Value {
 pub fn job(name: &str, image: &str) -> Value {
     let pod = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "main", "image": image}]}});
     with(named("Job", name), json!({"spec": {"template": pod}}))
+}
+
+/// Gives an object of any kind steps for a puppet.
+pub fn steered(object: Value, steps: Value) -> Value {
+    with(object, json!({"metadata": {"annotations": {"puppet/steps": steps.to_string()}}}))
+}
+
+pub fn roaming(kind_name: &str) -> Value {
+    with(kind(kind_name), json!({"anyNamespace": true}))
 }
 
 /// Null if the object has no such condition.

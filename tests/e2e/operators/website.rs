@@ -8,9 +8,8 @@ fn a_website_follows_its_spec_its_content_and_its_deployment() {
     let mut host = lab.run(&[&built("plugins/website")], &[]);
     let (site, files, password) =
         (named("Website", "blog"), named("ConfigMap", "blog-site"), named("Secret", "blog-password"));
-    lab.get(&site);
-    succeed(lab.kubectl(&["apply", "-f"]).arg(project("plugins/website/example.yaml")));
-    assert_eq!(lab.await_reason(&site, "RollingOut"), "0 of 2 Pods are available");
+    lab.apply_example("website");
+    lab.await_that(&site, |live| condition(live, "Ready")["message"] == "Deployment blog: 0 of 2 Pods are available");
     assert_eq!(lab.get(&files)["data"], json!({"index.html": "<h1>My blog</h1>"}));
     assert_eq!(lab.get(&named("Service", "blog"))["spec"]["ports"][0]["port"], 80);
     assert_eq!(lab.get(&named("Ingress", "blog"))["spec"]["rules"][0]["host"], "blog.example.com");
@@ -38,6 +37,6 @@ fn a_website_follows_its_spec_its_content_and_its_deployment() {
     lab.await_that(&files, |live| live["data"] == json!({"key": "two"}));
 
     set_ready(&pods[0], "False");
-    lab.await_reason(&site, "RollingOut");
+    lab.await_reason(&site, "Waiting");
     assert_eq!(lab.get(&password)["data"], first_password);
 }

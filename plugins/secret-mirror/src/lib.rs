@@ -1,0 +1,60 @@
+//! Copies a Secret to the namespaces that it selects and that accept it.
+
+use peapod_sdk::prelude::*;
+
+/// On a Secret: the labels of the namespaces to copy it to.
+const TO: &str = "secret-mirror.peapod.dev/to";
+/// On a namespace: the namespaces whose Secrets it accepts.
+const ACCEPT_FROM: &str = "secret-mirror.peapod.dev/accept-from";
+/// On a copy: the namespace of its source.
+const FROM: &str = "secret-mirror.peapod.dev/from";
+
+plugin!(Controller::existing(SECRET, reconcile).when_annotated(TO).owns(SECRET.in_any_namespace()).reads(NAMESPACE));
+
+fn reconcile(cx: &Context) -> Result {
+    let (source, home) = (&cx.subject, cx.subject.namespace().unwrap_or_default());
+    if source["type"] == "kubernetes.io/service-account-token" {
+        return stalled("a service account's token cannot be copied: it is bound to its namespace");
+    }
+    let copies = cx.children(SECRET);
+    let mut taken = Vec::new();
+    for namespace in cx.select(NAMESPACE, &selector(source.annotation(TO).unwrap_or_default())?)? {
+        let accepts =
+            namespace.annotation(ACCEPT_FROM).is_some_and(|names| names.split(',').any(|name| name.trim() == home));
+        let name = namespace.name();
+        if !accepts || name == home || namespace.is_terminating() {
+            continue;
+        }
+        // The host would refuse to overwrite it, and after a refusal it would revoke no copy elsewhere.
+        let copy = copies.iter().find(|copy| copy.namespace() == Some(name));
+        let is_marked = |other: &Object| other.annotation(FROM) == Some(home);
+        if copy.is_none() && cx.get_in(name, SECRET, cx.name()).is_some_and(|other| !is_marked(&other)) {
+            taken.push(name.to_owned());
+            continue;
+        }
+        let metadata = json!({"name": cx.name(), "namespace": name, "annotations": {FROM: home}});
+        cx.ensure(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "type": source["type"], "data": source["data"]}));
+    }
+    if !taken.is_empty() {
+        cx.event(
+            Severity::Warning,
+            "NameTaken",
+            format!("not copied to {}, where another Secret has its name", taken.join(", ")),
+        );
+    }
+    Ok(())
+}
+
+/// `*`, or labels as `key=value` or `key`, with commas between. Nothing at all must not mean everywhere.
+fn selector(text: &str) -> Result<Selector> {
+    match text.trim() {
+        "" => {
+            stalled(format!("{TO} is empty: write labels such as team=shop, or * for every namespace that accepts it"))
+        }
+        "*" => Ok(Selector::all()),
+        terms => Ok(terms.split(',').fold(Selector::all(), |selector, term| match term.split_once('=') {
+            Some((key, value)) => selector.with(key.trim(), value.trim()),
+            None => selector.having(term.trim()),
+        })),
+    }
+}

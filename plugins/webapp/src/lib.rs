@@ -1,0 +1,70 @@
+//! Runs a web application, migrating its database once for each version.
+
+mod api;
+mod children;
+mod migrations;
+#[cfg(test)]
+mod tests;
+
+use peapod_sdk::{Stop, prelude::*};
+
+use self::api::{Phase, Status, WebApp};
+
+type App = Context<WebApp, Status>;
+
+plugin!(
+    Controller::new(Crd::new("examples.peapod.dev/v1", "WebApp").column("Serving", ".status.version"), reconcile)
+        .finalizer(back_up)
+        .states::<Phase>()
+        .owns(JOB)
+        .owns(DEPLOYMENT)
+        .owns(SERVICE)
+        .reads(NAMESPACE)
+);
+
+fn reconcile(cx: &App) -> Result {
+    let result = cx.steps(&[("Migrated", migrate), ("Deployed", deploy)]);
+    match result {
+        Ok(()) => cx.enter(Phase::Ready),
+        Err(Stop::Stalled(_)) => cx.enter(Phase::Failed),
+        Err(_) => {}
+    }
+    result
+}
+
+fn migrate(cx: &App) -> Result {
+    cx.enter(Phase::Migrating);
+    let history = migrations::settle(cx);
+    let Some(command) = cx.spec.migrate.as_ref().filter(|_| !history.has_run(&cx.spec.version)) else { return Ok(()) };
+    if let Some(other) = history.running_other_than(&cx.spec.version) {
+        return waiting(format!("the migration to {other} must finish first"));
+    }
+    cx.ensure_ready_with(children::migration(cx, command), Update::Never)
+}
+
+fn deploy(cx: &App) -> Result {
+    cx.enter(Phase::Deploying);
+    // The version that fits the database, for a backup: the spec may by then name one that failed to migrate.
+    cx.set_note("image", &children::image(cx));
+    cx.ensure(children::service(cx));
+    cx.ensure_ready(children::deployment(cx))?;
+    cx.set_status(Status { version: cx.spec.version.clone() });
+    Ok(())
+}
+
+fn back_up(cx: &App) -> Result {
+    let (Some(command), Some(image)) = (&cx.spec.backup, cx.note("image")) else { return Ok(()) };
+    let uid = cx.subject["metadata"]["uid"].to_string();
+    if cx.note("backedUp").as_ref() == Some(&uid) {
+        return Ok(());
+    }
+    if cx.namespace_is_terminating() {
+        cx.log(Level::Warn, "no backup is made, because the whole namespace is being deleted");
+        return Ok(());
+    }
+    cx.enter(Phase::BackingUp);
+    cx.ensure_ready_with(children::backup(cx, &image, command), Update::Never)?;
+    // The Job is deleted before the WebApp is let go, and a crash between the two must not repeat it.
+    cx.set_note("backedUp", &uid);
+    Ok(())
+}

@@ -1,0 +1,65 @@
+//! A plain HTTP server on loopback, and a client for one.
+
+use std::{
+    io::{BufRead, BufReader, Read, Write},
+    net::{SocketAddr, TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+};
+
+pub struct Server {
+    pub origin: String,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+impl Server {
+    /// `answer` gets a whole request and returns a whole reply. With `None` the client is left waiting.
+    pub fn start(answer: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self { origin: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let (answer, requests) = (Arc::new(answer), server.requests.clone());
+        thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let (answer, requests) = (answer.clone(), requests.clone());
+                thread::spawn(move || {
+                    let Some(request) = read_request(&stream) else { return };
+                    let reply = answer(&request);
+                    requests.lock().unwrap().push(request.split(" HTTP/").next().unwrap().to_owned());
+                    let _ = match reply {
+                        Some(reply) => stream.write_all(reply.as_bytes()),
+                        None => stream.read_to_end(&mut Vec::new()).map(drop),
+                    };
+                });
+            }
+        });
+        server
+    }
+
+    /// Each as its method and path.
+    pub fn requests(&self) -> Vec<String> {
+        self.requests.lock().unwrap().clone()
+    }
+}
+
+fn read_request(stream: &TcpStream) -> Option<String> {
+    let (mut reader, mut request) = (BufReader::new(stream), String::new());
+    while !request.ends_with("\r\n\r\n") {
+        reader.read_line(&mut request).ok().filter(|read| *read > 0)?;
+    }
+    let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    reader.take(length.unwrap_or(0)).read_to_string(&mut request).ok()?;
+    Some(request)
+}
+
+/// `head` is a status, and any headers after it.
+pub fn reply(head: &str, body: &str) -> Option<String> {
+    Some(format!("HTTP/1.0 {head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()))
+}
+
+/// Sends a request as HTTP/1.0, so that the reply ends with the connection.
+pub fn exchange(address: SocketAddr, request: &str) -> std::io::Result<String> {
+    let (mut stream, mut reply) = (TcpStream::connect(address)?, String::new());
+    stream.write_all(request.replacen(" HTTP/1.1\r\n", " HTTP/1.0\r\n", 1).as_bytes())?;
+    stream.read_to_string(&mut reply)?;
+    Ok(reply)
+}
