@@ -63,6 +63,18 @@ fn anothers_field_needs_force_and_status_needs_declaring() {
 }
 
 #[test]
+fn an_amended_finalizer_does_not_hold_what_the_plugin_removes() {
+    let lab = Lab::new("amend-hold");
+    let (puppet, _host) = lab.start(json!({"amends": [kind("ConfigMap")], "removes": [kind("ConfigMap")]}));
+    let held = with(named("ConfigMap", "held"), json!({"metadata": {"finalizers": ["example.com/in-use"]}}));
+    lab.create(named("ConfigMap", "held"));
+    let subject = lab.await_ready(&lab.create(puppet.subject("s", json!([["amend", held]]))));
+    assert!(lab.requests().iter().all(|request| request != "get configmaps"), "an amendment needs no body");
+    lab.direct(&subject, json!([["get", held], ["remove", held]]));
+    lab.await_gone(&held);
+}
+
+#[test]
 fn only_what_was_read_and_declared_is_removed_under_any_outcome() {
     let lab = Lab::new("remove");
     let (puppet, _host) = lab.start(json!({"removes": [kind("ConfigMap")], "owns": [kind("Secret")]}));

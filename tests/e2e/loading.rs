@@ -143,6 +143,30 @@ fn a_changed_file_is_loaded_without_dropping_watches_and_a_bad_one_leaves_the_ol
 }
 
 #[test]
+fn a_field_that_a_new_crd_drops_does_not_block_status() {
+    let lab = Lab::new("redefined");
+    let (puppet, host) = lab.start(json!({}));
+    let subject = lab.create(with(
+        puppet.subject("s", json!([["now"], ["status", {"count": 1}]])),
+        json!({"spec": {"old": "field"}}),
+    ));
+    lab.await_ready(&subject);
+    let anything = json!({"x-kubernetes-preserve-unknown-fields": true});
+    let _puppet = puppet.edited(|manifest| {
+        let schema = &mut manifest["crds"][0]["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+        schema["properties"]["spec"] =
+            json!({"type": "object", "properties": {"finalize": anything, "steps": anything}});
+        schema["properties"]["spec"]["properties"]["added"] = json!({"type": "integer", "default": 1});
+    });
+    eventually("the kind is listed again", || {
+        lab.requests().iter().filter(|request| *request == "list puppets").count() > 1
+    });
+    lab.patch_status(&subject, json!({"count": 2}));
+    lab.await_that(&subject, |live| live["status"]["count"] == 1 && live["spec"]["old"].is_null());
+    assert_eq!(host.messages("WARN"), NOTHING);
+}
+
+#[test]
 fn a_plugin_can_take_neither_anothers_name_nor_its_crd() {
     let lab = Lab::new("squat");
     let (first, _host) = lab.start(json!({}));

@@ -108,6 +108,20 @@ fn ten_plugins_hold_as_many_watches_as_one() {
 }
 
 #[test]
+fn a_loop_through_another_controller_is_slowed_too() {
+    let lab = Lab::new("ping-pong");
+    let [ping, pong] = ["ping", "pong"].map(|name| Puppet::new(&lab, name, json!({})));
+    let ping = ping.edited(|manifest| manifest["controllers"][0]["reads"] = json!([pong.kind()]));
+    let pong = pong.edited(|manifest| manifest["controllers"][0]["reads"] = json!([ping.kind()]));
+    let _host = lab.run(&[&ping.file, &pong.file], &[]);
+    for (own, other) in [(&ping, &pong), (&pong, &ping)] {
+        lab.create(own.subject("s", json!([["get", other.subject("s", json!([]))], ["random", 8], ["report"]])));
+    }
+    lab.await_event(&ping.subject("s", json!([])), "NeverSettles");
+    assert!(lab.requests().len() < 400);
+}
+
+#[test]
 fn a_subject_that_never_settles_is_slowed_and_told_why() {
     let lab = Lab::new("restless");
     let (puppet, _host) = lab.start(json!({}));

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     engine::Amendment,
-    model::{Fault, Object, Owner},
+    model::{Fault, Object, Owner, Reason},
 };
 
 pub async fn amend(
@@ -34,10 +34,15 @@ pub async fn amend(
 }
 
 pub async fn withdraw(writer: &mut Writer<'_>, withdrawal: &Amendment) -> Result<(), Fault> {
-    let withdrawn = apply(writer, withdrawal).await;
-    withdrawn
-        .map(drop)
-        .map_err(|failure| failure.fault(format_args!("withdraw the amendment of {}", *withdrawal.target)))
+    let Err(failure) = apply(writer, withdrawal).await else { return Ok(()) };
+    let attempt = format!("withdraw the amendment of {}", *withdrawal.target);
+    Err(match failure.fault(&attempt) {
+        Fault { reason: Reason::Rejected, .. } => {
+            let advice = "take the field over with `kubectl apply --server-side --force-conflicts`";
+            Reason::Rejected.because(format!("cannot {attempt}: {}; {advice}", failure.message))
+        }
+        fault => fault,
+    })
 }
 
 /// `None` if the object has gone meanwhile, which leaves nothing to amend.

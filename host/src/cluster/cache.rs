@@ -7,10 +7,11 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::task::AbortHandle;
 
 use super::{Client, Delta, Filter, bodies::Bodies, watch::Watch};
-use crate::model::{Fault, Kind, Object, Target};
+use crate::model::{Fault, Kind, Object, Target, crd};
 
 /// Hears of what changes in the cache. It must be quick, and must not read the cache.
 pub trait Listener: Send + Sync {
@@ -69,6 +70,17 @@ impl Cache {
         feeds.retain(|_, feed| feed.strong_count() > 0);
         feeds.insert((kind.clone(), filter), Arc::downgrade(&feed));
         feed
+    }
+
+    pub fn redefined(&self, definition: &Value) {
+        let feeds: Vec<_> = self
+            .feeds
+            .lock()
+            .iter()
+            .filter(|((kind, _), _)| crd::defines(definition, kind))
+            .filter_map(|(_, feed)| feed.upgrade())
+            .collect();
+        feeds.iter().for_each(|feed| feed.redefined());
     }
 
     /// Shows the result of a write, or of a live read, to every reader at once.

@@ -5,14 +5,15 @@ use std::{sync::Arc, time::Duration};
 use serde_json::Value;
 
 use super::{
-    Client,
+    Cache, Client,
     client::{DEADLINE, Write},
     failure::Failure,
 };
 use crate::model::{Fault, Key, Kind, Manifest, Reason, Target, crd, marks};
 
 /// Changes none of the CRDs unless the server would accept them all.
-pub async fn install_crds(client: &Client, manifest: &Manifest) -> Result<(), Fault> {
+pub async fn install_crds(cache: &Cache, manifest: &Manifest) -> Result<(), Fault> {
+    let client = &cache.client;
     let manager = marks::crd_manager(&manifest.name);
     let (resource, write) = (Arc::new(crd::resource()), Write::by(&manager));
     let definitions = manifest.completed_crds();
@@ -44,6 +45,7 @@ pub async fn install_crds(client: &Client, manifest: &Manifest) -> Result<(), Fa
     for (target, definition, force) in outdated {
         client.apply(&target, definition, force, write).await.map_err(|failure| refused(&target, &failure))?;
         tracing::info!("installed {target}");
+        cache.redefined(definition);
     }
     for definition in &definitions {
         await_served(client, &target(definition), definition).await?;

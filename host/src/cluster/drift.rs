@@ -66,7 +66,9 @@ impl Applied {
     }
 
     /// Refuses a correction that comes too soon. A changed plan is never held back.
-    pub fn admit(&self, intended: &Intended<'_>) -> Result<(), Fault> {
+    pub fn admit(&mut self, intended: &Intended<'_>) -> Result<(), Fault> {
+        // A write that fails may have landed all the same, so nothing stands until it is confirmed.
+        self.held = 0;
         let too_soon = self.sent == Some(intended.sent) && self.held_until().is_some();
         let Some(fight) = self.fight.as_ref().filter(|_| too_soon) else { return Ok(()) };
         let rival = match fight.rivals.as_slice() {
@@ -102,5 +104,24 @@ impl Applied {
             self.fight = Some(Fight { corrections, truce_ends: Instant::now() + delay, rivals });
         }
         (self.sent, self.held) = (Some(intended.sent), intended.held(after));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::{Key, crd};
+
+    #[test]
+    fn after_a_write_of_unknown_fate_the_plan_before_it_is_applied_again() {
+        let target = Target { resource: crd::resource().into(), key: Key::default() };
+        let [first, second] = [1, 2].map(|value| Intended::new(&target, "manager", Part::Main, &json!(value)));
+        let (mut memory, live) = (Applied::default(), Object::sample(json!({})));
+        memory.wrote(&first, None, &live);
+        assert!(memory.stands(&first, &live));
+        memory.admit(&second).unwrap();
+        assert!(!memory.stands(&first, &live));
     }
 }

@@ -63,11 +63,16 @@ pub async fn publish(client: &Client, decision: &Decision, events: &[Event], sta
     }
     let mut sent = last_call.clone().unwrap_or_default();
     for event in events {
-        if sent.contains(&fingerprint(event)) || !memory.take_allowance() {
+        if sent.contains(&fingerprint(event)) {
             continue;
         }
         sent.push(fingerprint(event));
-        let result = send(client, decision, event, last_call.is_some()).await;
+        let allowed = memory.take_allowance();
+        let result = if allowed { send(client, decision, event, last_call.is_some()).await } else { Ok(()) };
+        if !allowed || result.is_err() {
+            // So that it is new again to the next call that has it.
+            memory.last_call.iter_mut().for_each(|known| known.retain(|known| *known != fingerprint(event)));
+        }
         if let Err(failure) = &result
             && !memory.failing
             && !failure.message.contains("is being terminated")

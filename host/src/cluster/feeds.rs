@@ -101,6 +101,10 @@ impl<F: Fn(&Read) + Send + Sync> World for LiveWorld<F> {
         self.feeds.get(target, |_| true).await
     }
 
+    async fn header(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
+        self.feeds.get(target, |_| false).await
+    }
+
     async fn select(&self, query: &Permitted<Query>) -> Result<Vec<Arc<Object>>, Fault> {
         let feed = self.feeds.everything(&query.kind);
         let matches = |object: &&Arc<Object>| query.selector.matches(&object.labels);

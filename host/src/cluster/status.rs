@@ -26,6 +26,13 @@ pub async fn write(
         }
         let object = subject.with_status(&next).map_err(|error| Reason::InvalidPlan.because(error.to_string()))?;
         let reply = writer.replace_status(&decision.target, object, &subject).await;
+        // The unknown field may be in the cached spec, if the CRD has dropped it since.
+        if reply.as_ref().is_err_and(|failure| failure.code == Some(400))
+            && writer.refresh(&decision.target, &subject).await.is_ok()
+            && writer.newest(&subject).json() != subject.json()
+        {
+            continue;
+        }
         if let Some(written) = writer.settle(decision, reply, "update the status of").await? {
             memory.0 = Some((fingerprint(&next), fingerprint(&written.status())));
             return Ok(());

@@ -90,7 +90,7 @@ impl Store {
             return None;
         }
         self.ahead.remove(&object.key);
-        self.set(&object.key.clone(), exists.then_some(object))
+        self.set(&object.key.clone(), exists.then_some(object), false)
     }
 
     /// Takes in the reply to a write, unless the watch has already got further.
@@ -107,7 +107,7 @@ impl Store {
         }
         let written = Written { version: object.version.clone(), deleted: (!exists).then(|| object.uid.clone()), at };
         self.ahead.insert(key.clone(), written);
-        self.set(&key, exists.then_some(object))
+        self.set(&key, exists.then_some(object), false)
     }
 
     /// Takes in a whole list that was asked for at `began`, and reports every difference.
@@ -123,13 +123,18 @@ impl Store {
             written.at >= began && !listed.is_some_and(|object| written.is_shown_by(object, true))
         });
         next.retain(|key, _| !self.ahead.contains_key(key));
-        next.into_iter().filter_map(|(key, object)| self.set(&key, object)).collect()
+        next.into_iter().filter_map(|(key, object)| self.set(&key, object, true)).collect()
     }
 
-    fn set(&mut self, key: &Key, after: Option<Arc<Object>>) -> Option<Delta> {
+    fn set(&mut self, key: &Key, after: Option<Arc<Object>>, relisted: bool) -> Option<Delta> {
         match (self.objects.get(key), &after) {
             (None, None) => return None,
-            (Some(before), Some(after)) if before.is_same_version(after) => return None,
+            // A changed CRD prunes and defaults stored objects without giving them a new version.
+            (Some(before), Some(after))
+                if before.is_same_version(after) && (!relisted || before.json() == after.json()) =>
+            {
+                return None;
+            }
             _ => {}
         }
         let before = match &after {

@@ -9,7 +9,7 @@ use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 use parking_lot::{RwLock, RwLockReadGuard};
 use serde_json::value::RawValue;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::{
     Client, Listener,
@@ -25,6 +25,8 @@ const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Dur
 const MAX_LAG: Duration = Duration::from_secs(30);
 /// How many times "too many requests" is taken in silence.
 const PATIENCE: u32 = 4;
+/// How long the server is given to take a changed CRD into use.
+const REDEFINITION: Duration = Duration::from_secs(2);
 const PAGE_SIZE: u32 = 250;
 
 /// Which objects of a kind a watch carries.
@@ -51,11 +53,19 @@ pub struct Watch {
     store: RwLock<Store>,
     state: watch::Sender<State>,
     listener: Arc<dyn Listener>,
+    redefined: Notify,
 }
 
 impl Watch {
     pub fn new(kind: Kind, filter: Filter, listener: Arc<dyn Listener>) -> Self {
-        Self { kind, filter, store: RwLock::default(), state: watch::Sender::new(State::Starting), listener }
+        Self {
+            kind,
+            filter,
+            store: RwLock::default(),
+            state: watch::Sender::new(State::Starting),
+            listener,
+            redefined: Notify::new(),
+        }
     }
 
     pub fn has_bodies(&self) -> bool {
@@ -84,6 +94,11 @@ impl Watch {
         self.store.read()
     }
 
+    /// Starts over, because the kind's CRD has changed and with it what its objects look like.
+    pub fn redefined(&self) {
+        self.redefined.notify_one();
+    }
+
     pub fn wrote(&self, object: &Arc<Object>, exists: bool) {
         if self.filter == Filter::Everything || object.owner_label().is_some() {
             let object = if self.has_bodies() { object.clone() } else { Arc::new(object.header()) };
@@ -98,7 +113,14 @@ impl Watch {
             let (resource, failure) = match client.discover(&self.kind).await {
                 Ok(Some(resource)) => {
                     let events = self.events(client, &resource, namespace);
-                    let failure = self.follow(events, &resource, &mut outage).await;
+                    let redefined = async {
+                        self.redefined.notified().await;
+                        tokio::time::sleep(REDEFINITION).await;
+                    };
+                    let failure = tokio::select! {
+                        failure = self.follow(events, &resource, &mut outage) => failure,
+                        () = redefined => continue,
+                    };
                     (Some(resource), failure)
                 }
                 Ok(None) => (None, Failure { code: Some(404), message: String::new() }),

@@ -127,7 +127,7 @@ impl PluginFile<'_> {
             return Ok(());
         }
         if options.install_crds
-            && let Err(fault) = install_crds(cache.client(), &plugin.manifest).await
+            && let Err(fault) = install_crds(cache, &plugin.manifest).await
         {
             self.claims.lock().retain(|claimed, _| *claimed != name || before.is_some());
             return Err(fault.into());

@@ -12,6 +12,10 @@ const LASTING: Backoff = Backoff { first: Duration::from_secs(10), longest: LONG
 const RESTLESS: Backoff = Backoff { first: Duration::from_secs(1), longest: LONGEST };
 /// Calls in a row that may write although nothing but their own writes woke them.
 const FREE_ECHOES: u32 = 20;
+/// Calls in a row that may write, whatever woke them. A loop can run through another controller.
+const FREE_WRITES: u32 = 60;
+/// Short, because it holds back users' edits too.
+const BUSY: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(30) };
 const SOONEST_WAKE: Duration = Duration::from_millis(100);
 /// Keeps the sum with the clock in range. The plugin asks again when it is called.
 const LATEST_WAKE: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -20,6 +24,7 @@ const LATEST_WAKE: Duration = Duration::from_secs(365 * 24 * 3600);
 pub struct Pace {
     failures: u32,
     echoes: u32,
+    writes: u32,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -27,11 +32,13 @@ pub struct Delays {
     /// Before the call that the subject's own writes ask for.
     pub echo: Duration,
     pub timer: Option<Duration>,
+    /// Before any call at all.
+    pub rest: Option<Duration>,
 }
 
 impl Pace {
     pub fn is_restless(&self) -> bool {
-        self.echoes >= FREE_ECHOES
+        self.echoes >= FREE_ECHOES || self.writes >= FREE_WRITES
     }
 
     pub fn after(
@@ -49,10 +56,18 @@ impl Pace {
         self.failures = backoff.map_or(0, |_| self.failures.saturating_add(1));
         self.echoes = if wrote { self.echoes.saturating_add(u32::from(cause == Cause::Echo)) } else { 0 };
 
+        self.writes = if wrote { self.writes.saturating_add(1) } else { 0 };
+
+        // Every other call is free: if its input is merely busy, that one finds nothing to write.
+        let rest = self
+            .writes
+            .checked_sub(FREE_WRITES)
+            .filter(|excess| excess % 2 == 0)
+            .map(|excess| BUSY.after(excess / 2 + 1));
         let retry = backoff.map(|backoff| backoff.after(self.failures));
         let brake = self.echoes.checked_sub(FREE_ECHOES).map(|excess| RESTLESS.after(excess + 1));
         let wake = wake_after.map(|delay| delay.clamp(SOONEST_WAKE, LATEST_WAKE));
-        Delays { echo: retry.max(brake).unwrap_or_default(), timer: retry.into_iter().chain(wake).min() }
+        Delays { echo: retry.max(brake).unwrap_or_default(), timer: retry.into_iter().chain(wake).min(), rest }
     }
 }
 
@@ -68,7 +83,10 @@ mod tests {
         let delays: Vec<Duration> =
             (0..100).map(|_| pace.after(Cause::Timer, &retry, true, None).timer.unwrap()).collect();
         assert!(delays[..10].is_sorted() && delays[99] > LONGEST / 2 && delays[99] <= LONGEST);
-        assert_eq!(pace.after(Cause::Timer, &DONE, false, None), Delays { echo: Duration::ZERO, timer: None });
+        assert_eq!(
+            pace.after(Cause::Timer, &DONE, false, None),
+            Delays { echo: Duration::ZERO, timer: None, rest: None }
+        );
         let first = pace.after(Cause::Outside, &retry, true, None);
         assert!(first.timer.unwrap() <= PASSING.first && Some(first.echo) == first.timer);
     }
@@ -81,6 +99,15 @@ mod tests {
             [None, Some(Duration::ZERO), Some(Duration::MAX)].map(timer),
             [None, Some(SOONEST_WAKE), Some(LATEST_WAKE)]
         );
+    }
+
+    #[test]
+    fn a_subject_that_writes_on_every_call_rests_whatever_wakes_it() {
+        let rests = |quiet_every: u32| {
+            let mut pace = Pace::default();
+            (1..200).any(|call| pace.after(Cause::Outside, &DONE, call % quiet_every != 0, None).rest.is_some())
+        };
+        assert_eq!([2, 50, 1000].map(rests), [false, false, true]);
     }
 
     #[test]

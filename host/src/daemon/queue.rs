@@ -35,10 +35,13 @@ pub struct Next<S> {
     /// If any of those woke it.
     pub on_echo: Instant,
     pub timer: Option<Instant>,
+    /// If set, it runs then, and not even a stranger's change brings that forward.
+    pub rest_until: Option<Instant>,
 }
 
 enum State<S> {
     Ready(Cause),
+    /// With the cause `Outside` it is resting, and a further wake adds nothing.
     Delayed(Timer, Cause),
     /// With the wakes that arrived meanwhile. Whose they are shows only when the run has ended.
     Running(HashSet<Option<S>>),
@@ -79,6 +82,7 @@ impl<I: Item> Queue<I> {
         match self.states.get_mut(item) {
             Some(State::Running(wakes)) => drop(wakes.insert(stamp)),
             Some(State::Ready(cause)) => *cause = Cause::Outside,
+            Some(State::Delayed(_, Cause::Outside)) => {}
             Some(State::Delayed(timer, _)) => {
                 self.timers.remove(timer);
                 self.push(item.clone(), Cause::Outside);
@@ -122,6 +126,9 @@ impl<I: Item> Queue<I> {
                 self.lanes.remove(&item.lane());
             }
         }
+        if let Some(at) = next.rest_until {
+            return self.delay(item, at, Cause::Outside);
+        }
         if wakes.iter().any(|stamp| stamp.as_ref().is_none_or(|stamp| !next.echoes.contains(stamp))) {
             return self.push(item, Cause::Outside);
         }
@@ -129,14 +136,18 @@ impl<I: Item> Queue<I> {
         if let Some((at, cause)) =
             next.timer.map(|at| (at, Cause::Timer)).into_iter().chain(echo).min_by_key(|(at, _)| *at)
         {
-            self.timers_set += 1;
-            self.timers.insert((at, self.timers_set), item.clone());
-            self.states.insert(item, State::Delayed((at, self.timers_set), cause));
+            self.delay(item, at, cause);
         }
     }
 
     pub fn next_timer(&self) -> Option<Instant> {
         self.timers.keys().next().map(|(at, _)| *at)
+    }
+
+    fn delay(&mut self, item: I, at: Instant, cause: Cause) {
+        self.timers_set += 1;
+        self.timers.insert((at, self.timers_set), item.clone());
+        self.states.insert(item, State::Delayed((at, self.timers_set), cause));
     }
 
     fn push(&mut self, item: I, cause: Cause) {
@@ -165,7 +176,7 @@ mod tests {
     }
 
     fn after(on_echo: Instant, timer: Option<Instant>) -> Next<u8> {
-        Next { echoes: HashSet::from([1]), on_echo, timer }
+        Next { echoes: HashSet::from([1]), on_echo, timer, rest_until: None }
     }
 
     #[test]
@@ -181,6 +192,17 @@ mod tests {
             assert_eq!(queue.take(now).is_some(), runs_now);
             assert_eq!(queue.take(later), (!runs_now).then_some((item, Cause::Echo)));
         }
+    }
+
+    #[test]
+    fn a_rest_delays_a_strangers_wake_without_losing_it() {
+        let (mut queue, now, item) = (Queue::default(), Instant::now(), (0, 0));
+        let later = now + Duration::from_secs(5);
+        queue.wake(&item, None);
+        queue.take(now).unwrap();
+        queue.finish(item, &Next { rest_until: Some(later), ..after(now, None) });
+        queue.wake(&item, None);
+        assert_eq!([queue.take(now), queue.take(later)], [None, Some((item, Cause::Outside))]);
     }
 
     #[test]

@@ -67,7 +67,7 @@ pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
                 job.clone(),
                 None,
                 &HashSet::new(),
-                &Next { echoes: HashSet::new(), on_echo: Instant::now(), timer: None },
+                &Next { echoes: HashSet::new(), on_echo: Instant::now(), timer: None, rest_until: None },
             ),
         }
     }
@@ -151,7 +151,12 @@ fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, Done { exec
 
     let now = Instant::now();
     let timer = delays.timer.map(|delay| now + delay).into_iter().chain(resume_at.filter(|_| verdict.is_err())).min();
-    let next = Next { echoes: changes.iter().map(|change| change.stamp).collect(), on_echo: now + delays.echo, timer };
+    let next = Next {
+        echoes: changes.iter().map(|change| change.stamp).collect(),
+        on_echo: now + delays.echo,
+        timer,
+        rest_until: delays.rest.map(|rest| now + rest),
+    };
     daemon.board.finish(job, Some(notes), &reads, &next);
 }
 

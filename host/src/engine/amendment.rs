@@ -43,7 +43,13 @@ impl Amendment {
         }
         body::tidy(&mut fields, &target)?;
         let is_subject = target.identity() == reader.case.owner.subject.identity();
-        let live = if is_subject { Some(reader.newest_subject()) } else { reader.fetch(&target).await? };
+        if is_subject && fields["metadata"].get("finalizers").is_some() {
+            let advice = r#"nothing would lift it, so set "finalizer" in the manifest instead"#;
+            return Err(
+                Reason::InvalidPlan.because(format!("the plugin amends a finalizer onto its subject: {advice}"))
+            );
+        }
+        let live = if is_subject { Some(reader.newest_subject()) } else { reader.header(&target).await? };
         let Some(live) = live else { return Ok(Vec::new()) };
         if reader.case.owner.owns(&live) && status.is_none() {
             return Err(Reason::InvalidPlan.because(format!("{} is a child: use ensure rather than amend", *target)));

@@ -90,7 +90,7 @@ pub async fn decide(case: Case) -> Option<Decision> {
         check_report(&mut plan, &case.owner.subject, conventional)?;
         Ok((Work::check(&reader, &mut plan, occasion, outcome == Outcome::Done).await?, outcome))
     };
-    let (verdict, work) = match checked.await {
+    let (mut verdict, mut work) = match checked.await {
         Ok((work, outcome)) => (Ok(outcome), work),
         Err(fault) => {
             plan = Plan::default();
@@ -98,13 +98,17 @@ pub async fn decide(case: Case) -> Option<Decision> {
         }
     };
     if occasion == Occasion::Release && !held && !has_traces(case, &work) {
-        return None;
+        if work.cleanup.is_ok() {
+            return None;
+        }
+        // It may have children that cannot be seen just now. Look again later, and say nothing to it.
+        (verdict, work) = (Err(Fault::superseded()), Work::default());
     }
     let stays_in = || case.subject.status().get("phase")?.as_str().map(str::to_owned);
     let phase = plan.state.or_else(|| (conventional && !case.controller().states.is_empty()).then(stays_in)?);
 
     let Seen { reads, secrets, .. } = reader.take_seen();
-    let clean = |text: &str| secrets.redact(text);
+    let clean = |text: &str| secrets.redact_message(text);
     let conditions =
         plan.conditions.into_iter().map(|condition| Condition { message: clean(&condition.message), ..condition });
     Some(Decision {
@@ -126,7 +130,7 @@ pub async fn decide(case: Case) -> Option<Decision> {
         events: plan.events.into_iter().map(|event| Event { note: clean(&event.note), ..event }).collect(),
         wake_after: plan.wake_after,
         reads,
-        log: log.into_iter().map(|line| Line { text: clean(&line.text), ..line }).collect(),
+        log: log.into_iter().map(|line| Line { text: secrets.redact(&line.text), ..line }).collect(),
         secrets,
     })
 }

@@ -74,9 +74,10 @@ impl Reader {
         (object.is_some() || seen.reads.contains(&Read::Object(reference))).then_some(object)
     }
 
-    pub async fn fetch(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
+    /// At least the metadata of an object.
+    pub async fn header(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
         self.track(Read::Object(target.reference()))?;
-        self.case.world.get(target).await
+        self.case.world.header(target).await
     }
 
     pub fn note_planned_secret(&self, secret: &Members) {
@@ -133,7 +134,8 @@ impl Observer for Reader {
 
     async fn get(&self, reference: Reference) -> Result<Option<Arc<Object>>, Fault> {
         let target = self.gate().object(Verb::Read, &reference).await?;
-        let object = self.fetch(&target).await?;
+        self.track(Read::Object(target.reference()))?;
+        let object = self.case.world.get(&target).await?;
         self.show(&reference.kind, &object);
         Ok(object)
     }

@@ -172,8 +172,7 @@ async fn withdrawals(
         }
         for live in case.world.amended(&gate.kind(Verb::Amend, kind).await?, &case.owner.id).await? {
             let target = gate.marked(Verb::Amend, kind, &live).await?;
-            let goes_anyway = settled.contains(&target.identity())
-                || (occasion == Occasion::Deletion && live.uid == case.subject.uid);
+            let goes_anyway = occasion == Occasion::Deletion && live.uid == case.subject.uid;
             for manager in live.managers.iter().filter(|manager| *manager.name == case.owner.amender && !goes_anyway) {
                 let withdrawal = Amendment::withdrawal(target.clone(), Part::of(manager), live.clone());
                 withdrawals.extend(settled.insert(withdrawal.identity()).then_some(Cleanup::Withdraw(withdrawal)));

@@ -17,6 +17,10 @@ pub trait World: Send + Sync {
     /// `None` if the kind is not served.
     async fn resource(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, Fault>;
     async fn get(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault>;
+    /// Like `get`, but only the metadata need be there.
+    async fn header(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
+        self.get(target).await
+    }
     /// Sorted by key.
     async fn select(&self, query: &Permitted<Query>) -> Result<Vec<Arc<Object>>, Fault>;
     /// The objects that carry an owner's label, which alone proves nothing. Sorted by key.

@@ -86,7 +86,13 @@ fn add_conventions(version: &mut Members, keeper: &Controller) {
     let status = object_at(object_at(root, "properties"), "status");
     status.insert("type".into(), "object".into());
     // The host must be able to report a failure before the plugin has set any status.
-    status.remove("required");
+    for demand in ["required", "oneOf"] {
+        status.remove(demand);
+    }
+    // A map cannot have named fields too.
+    if status.remove("additionalProperties").is_some() {
+        status.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
+    }
     let fields = object_at(status, "properties");
     fields.insert("conditions".into(), conditions_schema());
     let generation = "The generation that this status was worked out from.";
