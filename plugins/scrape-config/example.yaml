@@ -12,9 +12,8 @@ kind: Monitor
 metadata:
   name: shop
 spec:
-  pods:
-    matchLabels:
-      app.kubernetes.io/instance: shop
-    port: http
+  service:
+    name: shop
+    port: 8080
   labels:
     team: checkout

@@ -56,7 +56,12 @@ impl<Spec, Status> Context<Spec, Status> {
     {
         let mut stored = self.subject["status"].as_object().cloned().unwrap_or_default();
         stored.retain(|key, _| key != "conditions" && key != "observedGeneration");
-        if stored.keys().all(|key| key == "phase") { Ok(None) } else { parse(&stored.into(), "status").map(Some) }
+        match stored.len() {
+            0 => Ok(None),
+            // The host keeps the phase of a state machine, whether or not a status was set.
+            1 if stored.contains_key("phase") => Ok(parse(&stored.into(), "status").ok()),
+            _ => parse(&stored.into(), "status").map(Some),
+        }
     }
 
     /// This controller's children of the subject, terminating ones too.

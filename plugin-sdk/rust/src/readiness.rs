@@ -8,6 +8,19 @@ use crate::{Context, Object, Options, Result, hash, host::to_json, stalled, wait
 /// On a child: the hash of the plan that it was made from.
 const REVISION: &str = "sdk.peapod.dev/revision";
 
+/// The groups under `k8s.io` that are not custom, as those of gateways and snapshots are.
+const BUILT_IN: [&str; 9] = [
+    "admissionregistration",
+    "certificates",
+    "coordination",
+    "discovery",
+    "networking",
+    "node",
+    "rbac.authorization",
+    "scheduling",
+    "storage",
+];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Readiness {
     /// For a Job, or a Pod that runs once, this means that it has succeeded.
@@ -22,7 +35,8 @@ use Readiness::{Failed, Pending, Ready};
 impl Object {
     /// Knows Deployments, StatefulSets, DaemonSets, Jobs, Pods and claims, and for other kinds goes by
     /// the conditions `Ready`, `Stalled` and `Reconciling`. A status that lags behind the spec is not
-    /// ready, and neither is a custom resource with no status yet.
+    /// ready, and neither is a custom resource with no status yet. One whose status has none of those
+    /// conditions counts as ready, so judge such a kind yourself.
     pub fn readiness(&self) -> Readiness {
         let api_version = self["apiVersion"].as_str().unwrap_or_default();
         let lags = |observed: &Value| {
@@ -105,10 +119,13 @@ impl Object {
 
     fn by_conditions(&self, api_version: &str) -> Readiness {
         let unready = self.condition("Ready").filter(|ready| ready["status"] != "True");
-        let is_custom = api_version.contains('.') && !api_version.contains(".k8s.io/");
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        let is_custom =
+            group.contains('.') && !group.strip_suffix(".k8s.io").is_some_and(|name| BUILT_IN.contains(&name));
         match (self.holding("Stalled"), unready.or(self.holding("Reconciling"))) {
             (Some(stalled), _) => Failed(explanation(stalled)),
             (_, Some(pending)) => Pending(explanation(pending)),
+            _ if self["status"]["readyToUse"] == false => Pending("it is not ready to use".into()),
             _ if is_custom && self["status"].as_object().is_none_or(|status| status.is_empty()) => unobserved(),
             _ => Ready,
         }
@@ -224,6 +241,9 @@ mod tests {
             ("v1 Pod", merge(holds("Ready"), &json!({"spec": {"restartPolicy": "Never"}})), "Pending"),
             ("v1 Pod", json!({"status": {"phase": "Failed"}}), "Failed"),
             ("v1 ConfigMap", json!({}), "Ready"),
+            ("rbac.authorization.k8s.io/v1 Role", json!({}), "Ready"),
+            ("snapshot.storage.k8s.io/v1 VolumeSnapshot", json!({}), "Pending"),
+            ("snapshot.storage.k8s.io/v1 VolumeSnapshot", json!({"status": {"readyToUse": false}}), "Pending"),
             ("a.io/v1 Thing", json!({}), "Pending"),
             ("a.io/v1 Thing", holds("Ready"), "Ready"),
             ("a.io/v1 Thing", merge(holds("Ready"), &json!({"status": {"observedGeneration": 1}})), "Pending"),

@@ -1,5 +1,5 @@
 //! Rewrites a JSON Schema as the "structural" one that Kubernetes demands: one type for each node,
-//! and alternatives merged. Where that loses a constraint, serde still refuses the value later.
+//! and alternatives merged. Of a field that two variants constrain differently, only the type is kept.
 //!
 //! kube has such a rewriter too, but it would add k8s-openapi to every plugin's build.
 
@@ -85,9 +85,14 @@ fn rewrite(schema: &Value) -> Result<Node, String> {
         let variants = variants
             .map(|variant| if optional_part(variant) { rewrite(&json!({"type": "object"})) } else { rewrite(variant) });
         let variants: Vec<Node> = variants.collect::<Result<_, _>>()?;
-        if !variants.is_empty() {
-            absorb(&mut node, either(variants, keyword == "oneOf"));
+        if variants.is_empty() {
+            continue;
         }
+        let (rules, merged) = (variants.iter().map(rules).max(), either(variants, keyword == "oneOf"));
+        if rules > Some(self::rules(&merged)) {
+            return Err("a CEL rule inside an enum's variant would be lost; put it on the enum instead".into());
+        }
+        absorb(&mut node, merged);
     }
     if !node.contains_key("type") && !node.contains_key(INT_OR_STRING) {
         node.insert(ANYTHING.into(), true.into());
@@ -103,6 +108,9 @@ fn constraints(schema: &Value) -> Node {
         if COPIED.contains(&keyword.as_str()) || keyword.starts_with("x-kubernetes-") || known_format {
             node.insert(keyword.clone(), without_nulls(value));
         }
+    }
+    if schema["format"] == "uint32" {
+        node.entry("maximum").or_insert(u32::MAX.into());
     }
     if let Some(only) = schema.get("const") {
         node.insert("enum".into(), json!([only]));
@@ -146,6 +154,12 @@ fn rewrite_items(schema: &Value, node: &mut Node) -> Result<(), String> {
     }
     node.insert("items".into(), items.into());
     Ok(())
+}
+
+/// How many nodes at or below this one have CEL rules.
+fn rules(node: &Node) -> usize {
+    usize::from(node.contains_key("x-kubernetes-validations"))
+        + node.values().filter_map(Value::as_object).map(rules).sum::<usize>()
 }
 
 /// One node that admits every variant.
@@ -254,6 +268,23 @@ fn listed(value: &Value) -> &[Value] {
 #[cfg(test)]
 mod tests {
     use schemars::JsonSchema;
+
+    #[test]
+    fn a_rule_that_would_be_lost_is_refused() {
+        #[derive(JsonSchema)]
+        #[serde(untagged)]
+        #[expect(dead_code)]
+        enum Either {
+            #[schemars(transform = crate::rule("self.a > 0", "positive"))]
+            A {
+                a: u8,
+            },
+            B {
+                b: u8,
+            },
+        }
+        assert!(super::of::<Either>().unwrap_err().contains("would be lost"));
+    }
 
     #[test]
     fn a_type_that_contains_itself_is_refused_by_name() {

@@ -3,7 +3,7 @@
 use crate::{Context, Result, Stop};
 
 /// The name of a step's condition, and its function. Test one alone with [`Given::run`](crate::testing::Given::run).
-pub type Step<Spec, Status> = (&'static str, fn(&Context<Spec, Status>) -> Result);
+pub type Step<'a, Spec, Status> = (&'a str, &'a dyn Fn(&Context<Spec, Status>) -> Result);
 
 /// Steps.
 impl<Spec, Status> Context<Spec, Status> {
@@ -11,7 +11,7 @@ impl<Spec, Status> Context<Spec, Status> {
     ///
     /// The first that does not return `Ok` stops the rest. Their conditions become Unknown and, as
     /// long as the result is passed on, their children stay as they are.
-    pub fn steps(&self, steps: &[Step<Spec, Status>]) -> Result {
+    pub fn steps(&self, steps: &[Step<'_, Spec, Status>]) -> Result {
         let mut steps = steps.iter();
         for (name, step) in steps.by_ref() {
             if let Err(stop) = step(self) {
@@ -56,7 +56,7 @@ mod tests {
             Ok(())
         }
         let planned =
-            Given::spec(json!({})).run(|cx| cx.steps(&[("A", plans), ("B", |_| waiting("later")), ("C", plans)]));
+            Given::spec(json!({})).run(|cx| cx.steps(&[("A", &plans), ("B", &|_| waiting("later")), ("C", &plans)]));
         let conditions: Vec<_> =
             planned.conditions.iter().map(|condition| (condition.name.as_str(), condition.holds)).collect();
         assert_eq!(conditions, [("A", Some(true)), ("B", Some(false)), ("C", None)]);

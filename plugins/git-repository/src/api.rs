@@ -25,7 +25,7 @@ pub struct Repository {
     pub description: String,
     #[serde(default = "yes")]
     pub private: bool,
-    /// Webhooks that others added are left alone.
+    /// Any webhook to one of these URLs is replaced by the one given here. Those to other URLs are left alone.
     #[serde(default)]
     #[schemars(length(max = 16), extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["url"]))]
     pub webhooks: Vec<Webhook>,

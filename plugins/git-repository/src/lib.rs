@@ -97,12 +97,14 @@ fn acquire(cx: &Repo, gitea: &Gitea) -> Result<Live> {
 /// The intent is noted first, so that a repository whose creation went unrecorded is known as ours.
 fn create(cx: &Repo, gitea: &Gitea) -> Result<Live> {
     let collection = gitea.collection(&cx.spec.owner)?;
+    // An earlier attempt may still be at work on the server, and be the reason that this one is refused.
+    let tried_before = cx.note(CREATING).as_deref() == Some(name(cx));
     cx.set_note(CREATING, name(cx));
     let reply = gitea.send("POST", &collection, Some(settings(cx)));
     let may_exist = reply
         .as_ref()
         .map_or_else(|failure| matches!(failure, Failure::Unknown(_)), |reply| !(300..500).contains(&reply.status));
-    if !may_exist {
+    if !may_exist && !tried_before {
         cx.erase_note(CREATING);
     }
     reply?.success("create the repository")?.json()

@@ -21,6 +21,11 @@ fn the_intent_to_create_stands_only_if_the_server_may_have_acted() {
             "POST" => answer.clone(),
             _ => reply(if request.url.ends_with("/user") { 200 } else { 404 }),
         };
-        assert_eq!(given.clone().server(server).run(reconcile).journal.contains_key(CREATING), stands);
+        let given = given.clone().server(server);
+        assert_eq!(given.run(reconcile).journal.contains_key(CREATING), stands);
+        assert!(
+            given.note(CREATING, "test").run(reconcile).journal.contains_key(CREATING),
+            "an earlier attempt may still land"
+        );
     }
 }

@@ -32,12 +32,13 @@ pub struct Totals {
 /// Something for Prometheus to scrape.
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = rule("has(self.targets) != has(self.pods)", "give either targets or pods"))]
+#[schemars(transform = rule("has(self.targets) != has(self.service)", "give either targets or service"))]
 pub struct Monitor {
     /// Fixed addresses, each as host:port.
+    #[schemars(length(max = 200), inner(length(max = 300)))]
     pub targets: Option<Vec<String>>,
-    /// Pods in the Monitor's namespace.
-    pub pods: Option<Pods>,
+    /// A Service in the Monitor's namespace. If it is headless, each of its Pods is scraped.
+    pub service: Option<Service>,
     /// Where the metrics are.
     #[serde(default = "metrics")]
     pub path: String,
@@ -51,15 +52,17 @@ pub struct Monitor {
     pub timeout_seconds: Option<u16>,
     /// Added to every series. `namespace` is always the Monitor's.
     #[serde(default)]
+    #[schemars(extend("maxProperties" = 50))]
     pub labels: BTreeMap<String, String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Pods {
-    pub match_labels: BTreeMap<String, String>,
-    /// The name of a container's port.
-    pub port: String,
+pub struct Service {
+    #[schemars(regex(pattern = "^[a-z0-9-]{1,63}$"))]
+    pub name: String,
+    #[schemars(range(min = 1))]
+    pub port: u16,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -2,7 +2,7 @@
 
 use peapod_sdk::prelude::*;
 
-use crate::api::{Monitor, Pods};
+use crate::api::{Monitor, Service};
 
 const DEFAULT_TIMEOUT_SECONDS: u16 = 10;
 
@@ -25,9 +25,8 @@ pub fn job(object: &Object, default_interval: u16) -> Result<Value> {
         "metrics_path": monitor.path,
     });
     let mut rules = Vec::new();
-    if let Some(pods) = &monitor.pods {
-        job["kubernetes_sd_configs"] = json!([{"role": "pod", "namespaces": {"names": [namespace]}}]);
-        rules = pod_rules(pods);
+    if let Some(Service { name, port }) = &monitor.service {
+        job["dns_sd_configs"] = json!([{"names": [format!("{name}.{namespace}.svc")], "type": "A", "port": port}]);
     } else {
         let targets = monitor.targets.unwrap_or_default();
         job["static_configs"] =
@@ -41,24 +40,6 @@ pub fn job(object: &Object, default_interval: u16) -> Result<Value> {
     }
     job["relabel_configs"] = rules.into();
     Ok(job)
-}
-
-fn pod_rules(pods: &Pods) -> Vec<Value> {
-    let keep = |source: &str, value: &str| json!({"action": "keep", "source_labels": [format!("__meta_kubernetes_pod_{source}")], "regex": literal(value)});
-    let as_prometheus_spells = |key: &str| key.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    let by_label =
-        pods.match_labels.iter().map(|(key, value)| keep(&format!("label_{}", as_prometheus_spells(key)), value));
-    by_label
-        .chain([
-            keep("container_port_name", &pods.port),
-            json!({"source_labels": ["__meta_kubernetes_pod_name"], "target_label": "pod"}),
-        ])
-        .collect()
-}
-
-/// A regular expression that matches exactly this text.
-fn literal(text: &str) -> String {
-    text.chars().flat_map(|c| c.is_ascii_punctuation().then_some('\\').into_iter().chain([c])).collect()
 }
 
 fn address(target: &str) -> Result<&str> {

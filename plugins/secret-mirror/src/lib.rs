@@ -18,11 +18,19 @@ fn reconcile(cx: &Context) -> Result {
     }
     let copies = cx.children(SECRET);
     let mut taken = Vec::new();
-    for namespace in cx.select(NAMESPACE, &selector(source.annotation(TO).unwrap_or_default())?)? {
-        let accepts =
-            namespace.annotation(ACCEPT_FROM).is_some_and(|names| names.split(',').any(|name| name.trim() == home));
+    let accepts = |namespace: &Object| {
+        namespace.annotation(ACCEPT_FROM).is_some_and(|names| names.split(',').any(|name| name.trim() == home))
+    };
+    // Said outright, so that a namespace can withdraw even while a mistyped selector keeps the other copies.
+    for copy in &copies {
+        if !copy.namespace().and_then(|name| cx.get(NAMESPACE, name)).is_some_and(|namespace| accepts(&namespace)) {
+            cx.remove(copy);
+        }
+    }
+    let Some(selector) = selector(source.annotation(TO).unwrap_or_default()) else { return Ok(()) };
+    for namespace in cx.select(NAMESPACE, &selector)? {
         let name = namespace.name();
-        if !accepts || name == home || namespace.is_terminating() {
+        if !accepts(&namespace) || name == home || namespace.is_terminating() {
             continue;
         }
         // The host would refuse to overwrite it, and after a refusal it would revoke no copy elsewhere.
@@ -45,14 +53,12 @@ fn reconcile(cx: &Context) -> Result {
     Ok(())
 }
 
-/// `*`, or labels as `key=value` or `key`, with commas between. Nothing at all must not mean everywhere.
-fn selector(text: &str) -> Result<Selector> {
+/// `*`, or labels as `key=value` or `key`, with commas between. Nothing means nowhere.
+fn selector(text: &str) -> Option<Selector> {
     match text.trim() {
-        "" => {
-            stalled(format!("{TO} is empty: write labels such as team=shop, or * for every namespace that accepts it"))
-        }
-        "*" => Ok(Selector::all()),
-        terms => Ok(terms.split(',').fold(Selector::all(), |selector, term| match term.split_once('=') {
+        "" => None,
+        "*" => Some(Selector::all()),
+        terms => Some(terms.split(',').fold(Selector::all(), |selector, term| match term.split_once('=') {
             Some((key, value)) => selector.with(key.trim(), value.trim()),
             None => selector.having(term.trim()),
         })),

@@ -54,7 +54,7 @@ fn default_quota() -> BTreeMap<String, String> {
 
 fn reconcile(cx: &Team) -> Result {
     cx.enter(Phase::Provisioning);
-    cx.steps(&[("NamespaceOwned", namespace), ("QuotaPlanned", quota), ("AppsPlanned", apps)])
+    cx.steps(&[("NamespaceOwned", &namespace), ("QuotaPlanned", &quota), ("AppsPlanned", &apps)])
 }
 
 /// Waits until the namespace is this Tenant's child, so that nothing is put into someone else's.

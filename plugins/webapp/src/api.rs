@@ -24,8 +24,10 @@ pub struct WebApp {
     #[schemars(regex(pattern = r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$"))]
     pub version: String,
     /// The command that migrates the database. It runs once for each version.
+    #[schemars(length(min = 1))]
     pub migrate: Option<Vec<String>>,
     /// A command that must succeed before the WebApp can be deleted.
+    #[schemars(length(min = 1))]
     pub backup: Option<Vec<String>>,
     /// How many Pods serve.
     #[serde(default = "one")]

@@ -58,7 +58,9 @@ pub fn backup(cx: &App, image: &str, command: &[String]) -> Value {
 
 /// One attempt only: a command that failed halfway may not be safe to repeat.
 fn job(cx: &App, name: &str, component: &str, image: &str, command: &[String]) -> Value {
-    let once = json!({"restartPolicy": "Never", "containers": [{"name": "app", "command": command}]});
+    // The server's arguments and probes would spoil the command, or kill it.
+    let container = json!({"name": "app", "command": command, "args": null, "livenessProbe": null, "readinessProbe": null, "startupProbe": null});
+    let once = json!({"restartPolicy": "Never", "containers": [container]});
     let pod = merge(merge(pod(cx, image), &json!(cx.spec.pod_override)), &once);
     json!({
         "apiVersion": "batch/v1",

@@ -23,7 +23,7 @@ plugin!(
 );
 
 fn reconcile(cx: &App) -> Result {
-    let result = cx.steps(&[("Migrated", migrate), ("Deployed", deploy)]);
+    let result = cx.steps(&[("Migrated", &migrate), ("Deployed", &deploy)]);
     match result {
         Ok(()) => cx.enter(Phase::Ready),
         Err(Stop::Stalled(_)) => cx.enter(Phase::Failed),
@@ -36,10 +36,12 @@ fn migrate(cx: &App) -> Result {
     cx.enter(Phase::Migrating);
     let history = migrations::settle(cx);
     let Some(command) = cx.spec.migrate.as_ref().filter(|_| !history.has_run(&cx.spec.version)) else { return Ok(()) };
-    if let Some(other) = history.running_other_than(&cx.spec.version) {
-        return waiting(format!("the migration to {other} must finish first"));
-    }
-    cx.ensure_ready_with(children::migration(cx, command), Update::Never)
+    history.wait_for_others(Some(&cx.spec.version))?;
+    history.check_not_lost(cx)?;
+    cx.ensure_ready_with(
+        children::migration(cx, command),
+        Options::new().update(Update::Never).prune(Prune::AfterFinalize),
+    )
 }
 
 fn deploy(cx: &App) -> Result {
@@ -53,13 +55,14 @@ fn deploy(cx: &App) -> Result {
 }
 
 fn back_up(cx: &App) -> Result {
+    if cx.namespace_is_terminating() {
+        cx.log(Level::Warn, "nothing is awaited or backed up, because the whole namespace is being deleted");
+        return Ok(());
+    }
+    migrations::settle(cx).wait_for_others(None)?;
     let (Some(command), Some(image)) = (&cx.spec.backup, cx.note("image")) else { return Ok(()) };
     let uid = cx.subject["metadata"]["uid"].to_string();
     if cx.note("backedUp").as_ref() == Some(&uid) {
-        return Ok(());
-    }
-    if cx.namespace_is_terminating() {
-        cx.log(Level::Warn, "no backup is made, because the whole namespace is being deleted");
         return Ok(());
     }
     cx.enter(Phase::BackingUp);

@@ -21,8 +21,33 @@ fn a_version_is_not_migrated_to_again_once_its_job_is_gone() {
 #[test]
 fn a_running_migration_is_neither_cut_short_nor_joined_by_another() {
     let planned = app("v3").child(migration("v2", "Running")).run(migrate);
-    assert_eq!(planned.outcome, waiting("the migration to v2 must finish first"));
-    assert_eq!((planned.children, planned.kept), (vec![], vec![(JOB, "test-migrate-v2".into())]));
+    assert_eq!(planned.outcome, waiting("Job test-migrate-v2 must finish first; if it never will, delete it"));
+    assert_eq!((planned.children, planned.removed), (vec![], vec![]));
+}
+
+#[test]
+fn deletion_waits_for_a_running_migration() {
+    let planned = app("v2").note("image", "shop:v1").child(migration("v2", "Running")).run(back_up);
+    assert!(planned.outcome.is_err() && planned.children.is_empty());
+}
+
+#[test]
+fn a_migration_whose_job_vanished_runs_again_only_when_asked_to() {
+    let seen = app("v1").child(migration("v1", "Running")).run(migrate).journal;
+    let runs_again = |annotations: Value| {
+        let subject = json!({"metadata": {"name": "test", "annotations": annotations}, "spec": {"image": "shop", "version": "v1", "migrate": ["m"]}});
+        !Given::subject(subject).note("running v1", &seen["running v1"]).run(migrate).children.is_empty()
+    };
+    assert_eq!([json!({}), json!({"examples.peapod.dev/migrate-again": "1"})].map(runs_again), [false, true]);
+}
+
+#[test]
+fn the_servers_probes_and_arguments_do_not_reach_a_job() {
+    let overrides = json!({"containers": [{"name": "app", "args": ["serve"], "livenessProbe": {}}]});
+    let planned =
+        Given::spec(json!({"image": "shop", "version": "v1", "migrate": ["m"], "podOverride": overrides})).run(migrate);
+    let container = &planned.children[0]["spec"]["template"]["spec"]["containers"][0];
+    assert!(container["args"].is_null() && container["livenessProbe"].is_null());
 }
 
 #[test]

@@ -25,11 +25,8 @@ fn monitors_of_many_namespaces_become_one_valid_configuration_and_each_is_told()
     };
 
     let odd = "x\"}]\n- job_name: evil # \u{85}\u{7f}\u{fffe} 😀 $1 (";
-    let good = monitor(
-        "scrape-far",
-        "odd",
-        json!({"pods": {"matchLabels": {"a/b.c": odd}, "port": odd}, "path": format!("/{odd}"), "labels": {"note": odd}}),
-    );
+    let good =
+        monitor("scrape-far", "odd", json!({"targets": ["a:1"], "path": format!("/{odd}"), "labels": {"note": odd}}));
     let ignored = monitor("scrape-unwatched", "ignored", json!({"targets": ["a:1"]}));
     let bad = [
         (json!({"targets": ["http://a/b"]}), "is not host:port"),

@@ -38,6 +38,11 @@ fn a_secret_reaches_only_selected_namespaces_that_accept_it_and_is_taken_back() 
     lab.await_that(&source, |live| live["metadata"]["finalizers"].is_null());
     select(json!("*"));
     lab.await_that(&unselected, is_copy);
+    select(json!("not!=valid"));
+    lab.await_event(&source, "Stalled");
+    lab.patch(&named("Namespace", "mirror-unselected"), json!({"metadata": {"annotations": null}}));
+    lab.await_gone(&unselected);
+    assert!(is_copy(&lab.get(&newcomer)));
     lab.delete(&source);
     [&source, &unselected, &newcomer].iter().for_each(|object| lab.await_gone(object));
     assert_eq!(lab.get(&squatted), theirs);
