@@ -1,6 +1,6 @@
 //! Peapod runs many small Kubernetes operators, compiled to WebAssembly, in one process.
 //!
-//! Imports run one way: `cli → daemon → {cluster, egress, author} → engine → sandbox → model`.
+//! Imports run one way; `docs/architecture.md` gives the order.
 //! The library serves the `peapod` binary and its tests, and its Rust API is not stable.
 
 pub mod author;
@@ -9,5 +9,8 @@ pub mod cluster;
 pub mod daemon;
 pub mod egress;
 pub mod engine;
+pub mod execute;
+pub mod fixture;
 pub mod model;
+pub mod preview;
 pub mod sandbox;

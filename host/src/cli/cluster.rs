@@ -12,13 +12,20 @@ use crate::{
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
-pub struct ClusterArgs {
+pub struct ConnectionArgs {
     /// [default: $KUBECONFIG, ~/.kube/config, or the pod's service account]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// A context of the kubeconfig [default: its current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    #[command(flatten)]
+    connection: ConnectionArgs,
     /// Use only this namespace [default: all]
     #[arg(short, long, value_name = "NAME", value_parser = parse_namespace)]
     pub namespace: Option<String>,
@@ -26,11 +33,17 @@ pub struct ClusterArgs {
 
 impl ClusterArgs {
     pub async fn connect(&self) -> Result<Client> {
+        self.connection.connect().await
+    }
+}
+
+impl ConnectionArgs {
+    pub async fn connect(&self) -> Result<Client> {
         connect(&Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }).await
     }
 }
 
-fn parse_namespace(text: &str) -> Result<String, &'static str> {
+pub fn parse_namespace(text: &str) -> Result<String, &'static str> {
     is_dns_label(text)
         .then(|| text.to_owned())
         .ok_or("a namespace's name has only lower-case letters, digits and hyphens")

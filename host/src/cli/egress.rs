@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use reqwest::Certificate;
 
-use super::{sandbox::parse_duration, text_file};
+use super::{input, sandbox::parse_duration};
 use crate::egress::{Allowance, Egress};
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ impl EgressArgs {
 }
 
 fn certificates(path: &Path) -> Result<Vec<Certificate>> {
-    let certificates = Certificate::from_pem_bundle(text_file::read(path)?.as_bytes())?;
+    let certificates = Certificate::from_pem_bundle(input::read(path)?.as_bytes())?;
     ensure!(!certificates.is_empty(), "it has no BEGIN CERTIFICATE block: convert it to PEM");
     Ok(certificates)
 }

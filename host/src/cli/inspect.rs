@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{print, sandbox::SandboxArgs};
 use crate::{
-    model::{Grant, crd, text::one_line},
+    model::{Grant, crd},
     sandbox::Plugin,
 };
 
@@ -63,9 +63,9 @@ fn summary(plugin: &Plugin) -> Result<String> {
     for controller in &manifest.controllers {
         writeln!(text, "\ncontroller {}", controller.name)?;
         writeln!(text, "  for      {}", controller.subjects.kind)?;
-        let (labels, annotations) = (&controller.subjects.labels_text, &controller.subjects.annotations);
+        let (labels, annotations) = (controller.subjects.labels.to_string(), &controller.subjects.annotations);
         if !labels.is_empty() {
-            writeln!(text, "  with     the labels {}", one_line(labels))?;
+            writeln!(text, "  with     the labels {labels}")?;
         }
         for annotation in annotations {
             writeln!(text, "  with     the annotation {annotation}")?;
@@ -74,7 +74,7 @@ fn summary(plugin: &Plugin) -> Result<String> {
             writeln!(text, "  holds    a finalizer")?;
         }
         for (verb, grants) in controller.lists() {
-            for Grant { kind, any_namespace, status } in grants {
+            for Grant { kind, any_namespace, status, .. } in grants {
                 let (reach, status) =
                     (if *any_namespace { ", in any namespace" } else { "" }, if *status { ", status too" } else { "" });
                 writeln!(text, "  {verb:<8} {kind}{reach}{status}")?;

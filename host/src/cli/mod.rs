@@ -3,23 +3,32 @@
 mod build;
 mod cluster;
 mod completions;
+mod diff;
+mod difference;
 mod egress;
 mod graph;
+mod input;
 mod inspect;
+mod junit;
 mod logging;
+mod preview;
+mod record;
 mod release;
+mod render;
 mod run;
 mod sandbox;
 mod settings;
-mod text_file;
+mod test;
 
 use std::{
+    fmt,
     io::{self, Write},
     process::ExitCode,
 };
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::sandbox::{COMPILE_COMMAND, compile_stdin};
 
@@ -31,9 +40,10 @@ use crate::sandbox::{COMPILE_COMMAND, compile_stdin};
     after_help = "Examples:
   peapod build greeting            compile the project in ./greeting
   peapod inspect greeting          see what it may touch
+  peapod test greeting             run its fixtures
   peapod run greeting website      serve two plugins on the current cluster
 
-Exit status: 0 fine, 1 a failure, 2 misuse."
+Exit status: 0 fine, 1 a failure or a difference, 2 misuse."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -47,6 +57,10 @@ enum Command {
     Build(build::Build),
     Inspect(inspect::Inspect),
     Graph(graph::Graph),
+    Render(render::Render),
+    Test(test::Test),
+    Record(record::Record),
+    Diff(diff::Diff),
     Run(run::Run),
     Release(release::Release),
     Completions(completions::Completions),
@@ -60,10 +74,18 @@ impl Cli {
             Command::Inspect(inspect) => block_on(inspect.run()),
             Command::Graph(graph) => block_on(graph.run()),
             Command::Release(release) => block_on(release.run()),
+            Command::Render(render) => block_on(render.run()),
+            Command::Test(test) => block_on(test.run()),
+            Command::Record(record) => block_on(record.run()),
+            Command::Diff(diff) => block_on(diff.run()),
             Command::Run(run) => block_on(run.run()),
             Command::Completions(completions) => completions.run(),
         };
-        done.map_or_else(|error| self.logging.fail(&error), |()| ExitCode::SUCCESS)
+        match done {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) if error.is::<Reported>() => ExitCode::FAILURE,
+            Err(error) => self.logging.fail(&error),
+        }
     }
 }
 
@@ -84,6 +106,29 @@ fn block_on(command: impl Future<Output = Result<()>>) -> Result<()> {
     let done = runtime.block_on(command);
     runtime.shutdown_background();
     done
+}
+
+/// A failure or a difference that the command's output has already told of.
+#[derive(Debug)]
+struct Reported;
+
+impl fmt::Display for Reported {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("see above")
+    }
+}
+
+impl std::error::Error for Reported {}
+
+/// Ends on SIGTERM or Ctrl-C. From this call on, neither ends the process by itself.
+fn interrupted() -> Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
 }
 
 /// Prints a result. A reader that has seen enough, such as `head`, is no error.

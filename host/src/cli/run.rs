@@ -2,10 +2,18 @@ use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueHint};
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::{cluster::ClusterArgs, egress::EgressArgs, sandbox::SandboxArgs, settings};
-use crate::{author::component_path, daemon};
+use super::{
+    cluster::ClusterArgs,
+    egress::EgressArgs,
+    interrupted,
+    sandbox::SandboxArgs,
+    settings::{SettingsArgs, StandInArgs},
+};
+use crate::{
+    author::component_path,
+    daemon::{self, FlightRecorder},
+};
 
 /// Serve plugins on a cluster until stopped
 ///
@@ -16,17 +24,21 @@ use crate::{author::component_path, daemon};
   peapod run plugins/greeting plugins/website
   peapod run --context staging --namespace shop website.wasm
   peapod run --allow-http https://git.example.com git-repository.wasm
-  peapod run --settings website=settings.json --log-format json website.wasm")]
+  peapod run --settings website=settings.yaml --log-format json website.wasm")]
 pub struct Run {
     /// A .wasm file, or a built project's folder
     #[arg(value_name = "PLUGIN", required = true, value_hint = ValueHint::AnyPath)]
     plugins: Vec<PathBuf>,
-    /// A JSON file of settings for the plugin of this name
-    #[arg(long, value_name = "NAME=FILE", value_parser = settings::parse_flag)]
-    settings: Vec<(String, PathBuf)>,
+    /// Save each kind of failed call in this folder, as a fixture that reproduces it
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    record_failures: Option<PathBuf>,
     /// Leave CRDs alone, for a cluster where something else installs them
     #[arg(long)]
     skip_crds: bool,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    #[command(flatten)]
+    stand_ins: StandInArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
@@ -48,17 +60,14 @@ impl Run {
             namespace: self.cluster.namespace.clone(),
             egress: self.egress.start()?,
             limits: self.sandbox.limits(),
-            settings: settings::read_all(&self.settings)?,
+            settings: self.settings.read_all()?,
+            flight_recorder: self
+                .record_failures
+                .map(|folder| FlightRecorder::new(folder, self.stand_ins.chosen()))
+                .transpose()?,
             install_crds: !self.skip_crds,
         };
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let mut shutdown = std::pin::pin!(async move {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        });
-
+        let mut shutdown = std::pin::pin!(interrupted()?);
         tokio::select! {
             client = self.cluster.connect() => daemon::run(client?, self.sandbox.start()?, options, shutdown).await,
             () = &mut shutdown => Ok(()),

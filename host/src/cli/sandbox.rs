@@ -49,7 +49,11 @@ impl SandboxArgs {
 
     /// Loads the plugin that a `PLUGIN` argument names.
     pub async fn load(&self, plugin: &Path) -> Result<Plugin> {
-        let (path, sandbox) = (component_path(plugin), self.start()?);
+        self.load_into(&self.start()?, plugin).await
+    }
+
+    pub async fn load_into(&self, sandbox: &Arc<Sandbox>, plugin: &Path) -> Result<Plugin> {
+        let path = component_path(plugin);
         let load = async { sandbox.load(read_component(&path).await?, self.limits()).await };
         load.await.with_context(|| format!("cannot load {}", path.display()))
     }

@@ -6,12 +6,14 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::AbortHandle;
 
-use super::{Client, Delta, Filter, bodies::Bodies, watch::Watch};
-use crate::model::{Fault, Kind, Object, Target, crd};
+use super::{Client, Filter, bodies::Bodies, watch::Watch};
+use crate::execute::{Reply, Request, Server, Write};
+use crate::model::{Delta, Fault, Kind, Object, Target, crd};
 
 /// Hears of what changes in the cache. It must be quick, and must not read the cache.
 pub trait Listener: Send + Sync {
@@ -83,13 +85,6 @@ impl Cache {
         feeds.iter().for_each(|feed| feed.redefined());
     }
 
-    /// Shows the result of a write, or of a live read, to every reader at once.
-    pub(super) fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
-        for feed in [Filter::Children, Filter::Everything].into_iter().filter_map(|filter| self.running(kind, filter)) {
-            feed.wrote(object, exists);
-        }
-    }
-
     /// The whole of an object of which the watch carries only the metadata.
     pub(super) async fn body(&self, target: &Target, header: &Object) -> Result<Option<Arc<Object>>, Fault> {
         let child = self.running(target.kind(), Filter::Children).and_then(|feed| feed.peek().get(&target.key));
@@ -105,5 +100,23 @@ impl Cache {
 
     fn running(&self, kind: &Kind, filter: Filter) -> Option<Arc<Feed>> {
         self.feeds.lock().get(&(kind.clone(), filter))?.upgrade()
+    }
+}
+
+#[async_trait]
+impl Server for Cache {
+    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
+        self.client.get(target).await
+    }
+
+    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
+        self.client.write(target, request, write).await
+    }
+
+    /// Shows the result of a write, or of a live read, to every reader at once.
+    fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
+        for feed in [Filter::Children, Filter::Everything].into_iter().filter_map(|filter| self.running(kind, filter)) {
+            feed.wrote(object, exists);
+        }
     }
 }

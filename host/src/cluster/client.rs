@@ -1,9 +1,10 @@
 //! Single requests to the API server, for objects of any kind.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{error::Error, fmt::Display, sync::Arc, time::Duration};
 
+use async_trait::async_trait;
 use http::{
-    Method, Request,
+    Method,
     header::{ACCEPT, CONTENT_TYPE},
     request::Builder,
 };
@@ -12,9 +13,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::failure::Failure;
 use crate::{
     engine::Part,
+    execute::{Failure, Reply, Request, Server, Write, found},
     model::{Kind, Object, Resource, Target, json},
 };
 
@@ -23,42 +24,11 @@ pub const DEADLINE: Duration = Duration::from_secs(30);
 pub const JSON: &str = "application/json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-pub type Reply<T = Arc<Object>> = Result<T, Failure>;
-
 #[derive(Clone)]
 pub struct Client {
     pub(super) kube: kube::Client,
     /// Connections are pooled, so one opened on a guest's thread could later carry a watch.
     pub(super) threads: Handle,
-}
-
-/// How a write is made.
-#[derive(Clone, Copy)]
-pub struct Write<'a> {
-    pub manager: &'a str,
-    pub dry_run: bool,
-    pub part: Part,
-}
-
-impl<'a> Write<'a> {
-    pub fn by(manager: &'a str) -> Self {
-        Self { manager, dry_run: false, part: Part::Main }
-    }
-
-    pub fn dry(self) -> Self {
-        Self { dry_run: true, ..self }
-    }
-
-    pub fn to(self, part: Part) -> Self {
-        Self { part, ..self }
-    }
-
-    /// What follows an object's path.
-    fn query(self) -> String {
-        let dry_run = if self.dry_run { "&dryRun=All" } else { "" };
-        let part = if self.part == Part::Status { "/status" } else { "" };
-        format!("{part}?fieldManager={}&fieldValidation=Strict{dry_run}", escape(self.manager))
-    }
 }
 
 #[derive(Deserialize)]
@@ -85,7 +55,7 @@ impl Client {
     }
 
     /// Asks about one group alone, so that a broken one stops only its own users.
-    pub(super) async fn discover(&self, kind: &Kind) -> Reply<Option<Arc<Resource>>> {
+    pub async fn discover(&self, kind: &Kind) -> Reply<Option<Arc<Resource>>> {
         Ok(self.resources(&kind.api_version).await?.into_iter().find(|resource| resource.kind == *kind).map(Arc::new))
     }
 
@@ -107,62 +77,17 @@ impl Client {
 
     /// A reply that is not an object, in the form that `accept` asks for.
     pub(super) async fn read<T: DeserializeOwned>(&self, url: String, accept: &'static str) -> Reply<T> {
-        json::parse(&self.exchange(Request::get(url).header(ACCEPT, accept), String::new()).await?)
+        json::parse(&self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new()).await?)
             .map_err(Failure::unanswered)
     }
 
-    pub(super) async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
-        found(self.object(target, Method::GET, path(target), JSON, String::new()).await)
-    }
-
-    pub(super) async fn create(&self, target: &Target, body: &Value, write: Write<'_>) -> Reply {
-        self.object(target, Method::POST, collection(target) + &write.query(), JSON, body.to_string()).await
-    }
-
-    pub(super) async fn apply(&self, target: &Target, body: &Value, force: bool, write: Write<'_>) -> Reply {
-        let url = format!("{}{}&force={force}", path(target), write.query());
-        self.object(target, Method::PATCH, url, "application/apply-patch+yaml", json::to_yaml_safe(body)).await
-    }
-
-    pub(super) async fn merge(&self, target: &Target, patch: &Value, write: Write<'_>) -> Reply {
-        self.object(
-            target,
-            Method::PATCH,
-            path(target) + &write.query(),
-            "application/merge-patch+json",
-            patch.to_string(),
-        )
-        .await
-    }
-
-    /// Lists in `metadata` replace the stored ones, so it is meant for exactly the version `live`.
-    pub(super) async fn edit_metadata(
-        &self,
-        target: &Target,
-        live: &Object,
-        mut metadata: Value,
-        write: Write<'_>,
-    ) -> Reply {
-        metadata["uid"] = (*live.uid).into();
-        metadata["resourceVersion"] = (*live.version.0).into();
-        self.merge(target, &json!({"metadata": metadata}), write).await
-    }
-
-    /// Unlike an apply to the status, this honours the uid and the version in `object`.
-    pub(super) async fn replace_status(&self, target: &Target, object: String, write: Write<'_>) -> Reply {
-        self.object(target, Method::PUT, path(target) + &write.to(Part::Status).query(), JSON, object).await
-    }
-
-    /// Deletes the object with this uid. The reply is the object, or a `Status`, which has no version.
-    pub(super) async fn delete(&self, target: &Target, uid: &str, grace_seconds: Option<u32>) -> Reply {
-        // With no policy, a Job would leave its Pods behind.
-        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds});
-        self.object(target, Method::DELETE, path(target), JSON, options.to_string()).await
+    pub fn default_namespace(&self) -> &str {
+        self.kube.default_namespace()
     }
 
     async fn object(&self, target: &Target, method: Method, url: String, content: &'static str, body: String) -> Reply {
         let text =
-            self.exchange(Request::builder().method(method).uri(url).header(CONTENT_TYPE, content), body).await?;
+            self.exchange(http::Request::builder().method(method).uri(url).header(CONTENT_TYPE, content), body).await?;
         let unreadable = |error: serde_json::Error| {
             Failure::unanswered(format_args!("the reply is not an object ({:?} error)", error.classify()))
         };
@@ -178,9 +103,55 @@ impl Client {
     }
 }
 
-/// Turns "not found" into `None`.
-pub fn found<T>(reply: Reply<T>) -> Reply<Option<T>> {
-    reply.map(Some).or_else(|failure| if failure.is_not_found() { Ok(None) } else { Err(failure) })
+#[async_trait]
+impl Server for Client {
+    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
+        found(self.object(target, Method::GET, path(target), JSON, String::new()).await)
+    }
+
+    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
+        let dry_run = if write.dry_run { "&dryRun=All" } else { "" };
+        let query = format!("?fieldManager={}&fieldValidation=Strict{dry_run}", escape(write.manager));
+        let url = format!("{}{}{query}", path(target), if write.part == Part::Status { "/status" } else { "" });
+        let (method, url, content, body) = match request {
+            Request::Create(body) => (Method::POST, collection(target) + &query, JSON, body.to_string()),
+            Request::Apply { body, force } => (
+                Method::PATCH,
+                format!("{url}&force={force}"),
+                "application/apply-patch+yaml",
+                json::to_yaml_safe(body),
+            ),
+            Request::Merge(patch) => (Method::PATCH, url, "application/merge-patch+json", patch.to_string()),
+            Request::ReplaceStatus(object, status) => {
+                (Method::PUT, url, JSON, object.with_status(status).map_err(Failure::unanswered)?)
+            }
+            Request::Delete { uid, grace_seconds } => {
+                // With no policy, a Job would leave its Pods behind. With a body, the server ignores the query.
+                let dry_run = write.dry_run.then_some(["All"]);
+                let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": "Background", "gracePeriodSeconds": grace_seconds, "dryRun": dry_run});
+                (Method::DELETE, url, JSON, options.to_string())
+            }
+        };
+        self.object(target, method, url, content, body).await
+    }
+}
+
+impl From<kube::core::Status> for Failure {
+    fn from(status: kube::core::Status) -> Self {
+        Self { code: Some(status.code), message: status.message }
+    }
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) => (*status).into(),
+            // The outer layers only name the library that passed the error on.
+            other => Self::unanswered(
+                std::iter::successors(Some(&other as &dyn Error), |error| (*error).source()).last().unwrap_or(&other),
+            ),
+        }
+    }
 }
 
 fn root(api_version: &str) -> String {

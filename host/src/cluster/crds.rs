@@ -1,27 +1,23 @@
 //! Installs a plugin's CRDs. They get no owner and are never deleted, so their objects outlive the plugin.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{
-    Cache, Client,
-    client::{DEADLINE, Write},
-    failure::Failure,
-};
-use crate::model::{Fault, Key, Kind, Manifest, Reason, Target, crd, marks};
+use super::{Cache, Client, client::DEADLINE};
+use crate::execute::{Failure, Request, Server, Write};
+use crate::model::{Fault, Kind, Manifest, Reason, Target, crd, marks};
 
 /// Changes none of the CRDs unless the server would accept them all.
 pub async fn install_crds(cache: &Cache, manifest: &Manifest) -> Result<(), Fault> {
     let client = &cache.client;
     let manager = marks::crd_manager(&manifest.name);
-    let (resource, write) = (Arc::new(crd::resource()), Write::by(&manager));
+    let write = Write::by(&manager);
     let definitions = manifest.completed_crds();
-    let target = |definition: &Value| Target { resource: resource.clone(), key: Key::new(None, crd::name(definition)) };
 
     let mut outdated = Vec::new();
     for definition in &definitions {
-        let target = target(definition);
+        let target = crd::target(definition);
         let live = client.get(&target).await.map_err(|failure| refused(&target, &failure))?;
         let installer = live.as_ref().and_then(|live| live.labels.get(marks::PLUGIN));
         if let Some(other) = installer.filter(|installer| *installer != manifest.name) {
@@ -36,19 +32,37 @@ pub async fn install_crds(cache: &Cache, manifest: &Manifest) -> Result<(), Faul
         let force = installer.is_some();
         if !live.is_some_and(|live| live.is_untouched(&manager, definition)) {
             client
-                .apply(&target, definition, force, write.dry())
+                .write(&target, Request::Apply { body: definition, force }, write.dry())
                 .await
                 .map_err(|failure| refused(&target, &failure))?;
             outdated.push((target, definition, force));
         }
     }
     for (target, definition, force) in outdated {
-        client.apply(&target, definition, force, write).await.map_err(|failure| refused(&target, &failure))?;
+        client
+            .write(&target, Request::Apply { body: definition, force }, write)
+            .await
+            .map_err(|failure| refused(&target, &failure))?;
         tracing::info!("installed {target}");
         cache.redefined(definition);
     }
     for definition in &definitions {
-        await_served(client, &target(definition), definition).await?;
+        await_served(client, &crd::target(definition), definition).await?;
+    }
+    Ok(())
+}
+
+/// For tests on a cluster that is someone's own: a CRD that is there already is never changed.
+pub async fn install_missing_crds(client: &Client, manifest: &Manifest) -> Result<(), Fault> {
+    let manager = marks::crd_manager(&manifest.name);
+    for definition in manifest.completed_crds() {
+        let target = crd::target(&definition);
+        if client.get(&target).await.map_err(|failure| refused(&target, &failure))?.is_none() {
+            let request = Request::Apply { body: &definition, force: false };
+            client.write(&target, request, Write::by(&manager)).await.map_err(|failure| refused(&target, &failure))?;
+            tracing::info!("installed {target}");
+            await_served(client, &target, &definition).await?;
+        }
     }
     Ok(())
 }

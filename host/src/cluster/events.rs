@@ -7,14 +7,12 @@ use std::{
 
 use serde_json::json;
 
-use super::{
-    Client,
-    client::{Reply, Write},
-};
+use super::Client;
 use crate::{
     engine::Decision,
+    execute::{Executed, Reply, Request, Server, Write},
     model::{
-        Event, Key, Kind, Resource, Severity, Target,
+        Event, Key, Kind, Reason, Resource, Severity, Target,
         json::fingerprint,
         text::{cut, digest, one_line},
     },
@@ -55,10 +53,15 @@ impl EventMemory {
     }
 }
 
-/// `stale` says that the cluster already showed this decision, as it does after a restart.
-pub async fn publish(client: &Client, decision: &Decision, events: &[Event], stale: bool, memory: &mut EventMemory) {
+pub async fn publish(client: &Client, decision: &Decision, executed: &Executed, memory: &mut EventMemory) {
+    let events = &executed.events;
+    if events.is_empty() && executed.verdict.as_ref().is_err_and(|fault| fault.reason == Reason::Superseded) {
+        return;
+    }
+    let fingerprint = |event: &Event| fingerprint(&(&decision.subject.uid, event));
     let last_call = memory.last_call.replace(events.iter().map(fingerprint).collect());
-    if last_call.is_none() && stale {
+    // After a restart, a status that needs no change shows that all this has been said.
+    if last_call.is_none() && decision.report.conventional && executed.changes.is_empty() {
         return;
     }
     let mut sent = last_call.clone().unwrap_or_default();
@@ -114,11 +117,17 @@ async fn send(client: &Client, decision: &Decision, event: &Event, recount: bool
         "reportingInstance": owner.actor,
     });
     let write = Write::by("peapod");
-    match client.create(&target, &body, write).await {
+    match client.write(&target, Request::Create(&body), write).await {
         Err(failure) if failure.is_conflict() => {
             if recount && let Some(earlier) = client.get(&target).await? {
                 let count = earlier.value()["series"]["count"].as_u64().unwrap_or(1).saturating_add(1);
-                client.merge(&target, &json!({"series": {"count": count, "lastObservedTime": now}}), write).await?;
+                client
+                    .write(
+                        &target,
+                        Request::Merge(&json!({"series": {"count": count, "lastObservedTime": now}})),
+                        write,
+                    )
+                    .await?;
             }
             Ok(())
         }

@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 
 use super::{Cache, Filter, cache::Feed};
 use crate::{
-    engine::{Permitted, Query, Read, World},
-    model::{Fault, Key, Kind, Manifest, Object, OwnerId, Reason, Resource, Target, text::size},
+    engine::{Case, Outside, Permitted, Query, Read, World},
+    model::{Fault, Key, Kind, Manifest, Object, Owner, OwnerId, Reason, Resource, Target, text::size},
+    sandbox::Plugin,
 };
 
 const FETCHES_AT_ONCE: usize = 8;
@@ -46,12 +47,36 @@ impl Feeds {
         self.everything(kind).peek().within(None).map(|object| object.key.clone()).collect()
     }
 
+    /// Waits for the first list. `None` if the kind is not served.
+    pub async fn list(&self, kind: &Kind) -> Result<Option<(Arc<Resource>, Vec<Key>)>, Fault> {
+        let feed = self.everything(kind);
+        let Some(resource) = feed.resource().await? else { return Ok(None) };
+        feed.read(|_| ()).await?;
+        Ok(Some((resource, self.keys(kind))))
+    }
+
+    /// `None` if the subject does not exist.
+    pub async fn case(
+        &self,
+        plugin: &Arc<Plugin>,
+        controller: usize,
+        subject: Target,
+        world: Arc<dyn World>,
+        outside: Arc<dyn Outside>,
+    ) -> Result<Option<Case>, Fault> {
+        let declared = &plugin.manifest.controllers[controller];
+        let owner = Owner::new(&plugin.manifest.name, &declared.name, subject);
+        let subject =
+            self.get(&owner.subject, |header| declared.subjects.matches(header) || owner.holds(header)).await?;
+        Ok(subject.map(|subject| Case { plugin: plugin.clone(), controller, owner, subject, world, outside }))
+    }
+
     pub async fn target(&self, kind: &Kind, key: &Key) -> Result<Option<Target>, Fault> {
         Ok(self.everything(kind).resource().await?.map(|resource| Target { resource, key: key.clone() }))
     }
 
     /// Fetches a Secret's or a ConfigMap's body only if its metadata shows that to be needed.
-    pub async fn get(
+    async fn get(
         &self,
         target: &Target,
         needs_body: impl FnOnce(&Object) -> bool,

@@ -7,10 +7,9 @@ use serde_json::{json, value::RawValue};
 
 use super::{
     Client,
-    client::{JSON, Reply, Write, collection, escape},
-    failure::Failure,
-    writer::ATTEMPTS,
+    client::{JSON, collection, escape},
 };
+use crate::execute::{ATTEMPTS, Failure, Reply, Request, Server, Write, metadata_patch};
 use crate::model::{Fault, Key, Object, Resource, Target, marks};
 
 const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
@@ -126,7 +125,11 @@ impl Search<'_> {
             if held.is_empty() {
                 return Ok(false);
             }
-            match self.client.edit_metadata(target, &object, json!({"finalizers": others}), self.write).await {
+            match self
+                .client
+                .write(target, Request::Merge(&metadata_patch(&object, json!({"finalizers": others}))), self.write)
+                .await
+            {
                 Err(failure) if failure.is_conflict() || failure.is_not_found() => match self.client.get(target).await?
                 {
                     Some(newer) => object = newer,

@@ -14,11 +14,10 @@ use tokio::sync::{Notify, watch};
 use super::{
     Client, Listener,
     client::DEADLINE,
-    failure::Failure,
-    store::{Delta, Store},
     unparsed::{Events, open},
 };
-use crate::model::{Backoff, Fault, Kind, Object, Reason, Resource, marks, text::one_line};
+use crate::execute::Failure;
+use crate::model::{Backoff, Delta, Fault, Kind, Object, Reason, Resource, Store, marks, text::one_line};
 
 const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(10) };
 /// A watch that has not shown a write by then is taken for dead, and the kind is listed again.

@@ -17,9 +17,9 @@ use super::{
     worker::Notes,
 };
 use crate::{
-    cluster::{Delta, Feeds, Filter, Listener, Stamp},
+    cluster::{Feeds, Filter, Listener},
     engine::Read,
-    model::{Key, Kind},
+    model::{Delta, Key, Kind, Stamp},
     sandbox::Plugin,
 };
 

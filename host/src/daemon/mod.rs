@@ -2,6 +2,7 @@
 
 mod board;
 mod files;
+mod flight;
 mod outside;
 mod pace;
 mod queue;
@@ -14,9 +15,11 @@ use anyhow::{Result, bail};
 use tokio::{sync::watch, task::JoinSet};
 
 use self::board::Board;
+pub use self::flight::FlightRecorder;
 use crate::{
     cluster::{Cache, Client},
     egress::Egress,
+    model::Settings,
     sandbox::{Limits, Sandbox},
 };
 
@@ -28,8 +31,9 @@ pub struct Options {
     pub files: Vec<PathBuf>,
     pub namespace: Option<String>,
     pub limits: Limits,
-    /// A JSON object for each plugin's name.
-    pub settings: HashMap<String, String>,
+    /// By the plugin's name.
+    pub settings: HashMap<String, Settings>,
+    pub flight_recorder: Option<Arc<FlightRecorder>>,
     pub install_crds: bool,
     pub egress: Egress,
 }

@@ -1,27 +1,27 @@
-//! The real clock, randomness, network and journal, for one call.
+//! The real settings, network and journal, for one call.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
-use ring::rand::{SecureRandom, SystemRandom};
 
 use super::Daemon;
 use crate::{
-    cluster::{Change, store_journal},
     engine::{Outside, Permitted},
-    model::{Fault, Object, Owner, Reason, Target, http},
+    execute::{Change, store_journal},
+    model::{Fault, Object, Owner, Settings, Target, http},
 };
 
 pub struct LiveOutside {
     daemon: Arc<Daemon>,
     plugin: Arc<str>,
+    no_settings: Settings,
     changes: Mutex<Vec<Change>>,
 }
 
 impl LiveOutside {
     pub fn new(daemon: Arc<Daemon>, plugin: Arc<str>) -> Self {
-        Self { daemon, plugin, changes: Mutex::default() }
+        Self { daemon, plugin, no_settings: Settings::default(), changes: Mutex::default() }
     }
 
     /// The call's writes to its journal.
@@ -32,18 +32,8 @@ impl LiveOutside {
 
 #[async_trait]
 impl Outside for LiveOutside {
-    fn settings(&self) -> &str {
-        self.daemon.options.settings.get(&*self.plugin).map_or("{}", String::as_str)
-    }
-
-    fn now(&self) -> jiff::Timestamp {
-        jiff::Timestamp::now()
-    }
-
-    fn random(&self, bytes: &mut [u8]) -> Result<(), Fault> {
-        SystemRandom::new()
-            .fill(bytes)
-            .map_err(|_| Reason::Unavailable.because("the operating system gave no random bytes"))
+    fn settings(&self) -> &Settings {
+        self.daemon.options.settings.get(&*self.plugin).unwrap_or(&self.no_settings)
     }
 
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure> {
@@ -57,7 +47,7 @@ impl Outside for LiveOutside {
         subject: &Object,
         journal: Option<String>,
     ) -> Result<Arc<Object>, Fault> {
-        let (stored, changes) = store_journal(&self.daemon.cache, owner, target, subject, journal).await?;
+        let (stored, changes) = store_journal(&*self.daemon.cache, owner, target, subject, journal).await?;
         self.changes.lock().extend(changes);
         Ok(stored)
     }

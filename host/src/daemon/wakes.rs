@@ -7,9 +7,8 @@ use std::{
 };
 
 use crate::{
-    cluster::Delta,
     engine::Read,
-    model::{Kind, Reference},
+    model::{Delta, Kind, Reference},
 };
 
 /// Where a change is looked up. Selections in one place share an entry, and are tested one by one.

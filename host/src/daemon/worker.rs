@@ -18,10 +18,12 @@ use super::{
     queue::{Cause, Next},
 };
 use crate::{
-    cluster::{Action, Change, Executed, LiveWorld, Memory, execute},
-    engine::{Case, Decision, Read, decide},
+    cluster::{EventMemory, LiveWorld, publish},
+    engine::{Decision, Read, decide},
+    execute::{Action, Change, Executed, Memory, execute},
+    fixture::Recorder,
     model::{
-        Event, Fault, Object, Outcome, Owner, Reason, Severity,
+        Event, Fault, Outcome, Reason, Severity,
         json::fingerprint,
         text::{cut, one_line},
     },
@@ -34,6 +36,7 @@ const MAX_LOGGED_BYTES: usize = 4096;
 #[derive(Default)]
 pub struct Notes {
     memory: Memory,
+    events: EventMemory,
     pace: Pace,
     /// The last verdict that was logged, so that a retry does not repeat it.
     logged: Option<u64>,
@@ -57,7 +60,7 @@ pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
         let turn = AssertUnwindSafe(reconcile(&daemon, &job, serving, &mut notes)).catch_unwind().await;
         let turn = turn.unwrap_or_else(|_| Err(Reason::Unavailable.because("the host has a bug; please report it")));
         let failed = |fault| Done {
-            executed: Executed { verdict: Err(fault), changes: Vec::new(), resume_at: None },
+            executed: Executed { verdict: Err(fault), changes: Vec::new(), events: Vec::new(), resume_at: None },
             reads: HashSet::new(),
             wake_after: None,
         };
@@ -91,8 +94,9 @@ async fn reconcile(
     let Some(mut decision) = decided else { return Ok(None) };
     decision.log.iter().for_each(log_guest);
     decision.events.extend(notes.restless.clone());
-    let mut executed = execute(&daemon.cache, &decision, &mut notes.memory).await;
+    let mut executed = execute(&*daemon.cache, &decision, &mut notes.memory).await;
     executed.changes.splice(..0, outside.take_changes());
+    publish(daemon.cache.client(), &decision, &executed, &mut notes.events).await;
     Ok(Some(Done { executed, reads: decision.reads, wake_after: decision.wake_after }))
 }
 
@@ -110,28 +114,23 @@ async fn consult(
         return Ok(None);
     };
     let Some(target) = serving.feeds.target(&role.kind, &job.key).await? else { return Ok(None) };
-    let owner = Owner::new(&role.plugin, &role.controller, target);
-    let is_called = |header: &Object| {
-        serving.plugin.manifest.controllers[controller].subjects.matches(header) || owner.holds(header)
-    };
-    let Some(subject) = serving.feeds.get(&owner.subject, is_called).await? else { return Ok(None) };
     let (board, reader) = (daemon.board.clone(), job.clone());
-    let case = Case {
-        plugin: serving.plugin.clone(),
-        controller,
-        owner,
-        subject,
-        world: Arc::new(LiveWorld {
-            feeds: serving.feeds.clone(),
-            on_read: move |read: &Read| board.track(&reader, read),
-        }),
-        outside,
+    let world =
+        Arc::new(LiveWorld { feeds: serving.feeds.clone(), on_read: move |read: &Read| board.track(&reader, read) });
+    let Some(mut case) = serving.feeds.case(&serving.plugin, controller, target, world, outside).await? else {
+        return Ok(None);
     };
-    daemon.sandbox.aside(decide(case)).await.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))
+    let recording = daemon.options.flight_recorder.as_ref().map(|flight| (flight, Recorder::attach(&mut case)));
+    let decision =
+        daemon.sandbox.aside(decide(case)).await.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))?;
+    if let Some(((flight, recorder), decision)) = recording.zip(decision.as_ref()) {
+        flight.consider(&daemon.sandbox, &serving.plugin, decision, &recorder);
+    }
+    Ok(decision)
 }
 
 fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, Done { executed, reads, wake_after }: Done) {
-    let Executed { verdict, changes, resume_at } = executed;
+    let Executed { verdict, changes, resume_at, .. } = executed;
     for change in &changes {
         let line = one_line(&change.to_string());
         if matches!(change.action, Action::Reported | Action::Marked) { debug!("{line}") } else { info!("{line}") }

@@ -65,7 +65,7 @@ fn tidy_fields(body: &mut Members, target: &Target) -> Result<(), String> {
 
 /// `stringData` is write-only, so a key dropped from it would stay in the Secret for ever.
 /// Values are checked here because the server's refusal would quote them.
-fn fold_string_data(secret: &mut Members) -> Result<(), String> {
+pub fn fold_string_data(secret: &mut Members) -> Result<(), String> {
     let mut data = Members::new();
     for field in ["data", "stringData"] {
         let members = match secret.remove(field) {

@@ -107,7 +107,7 @@ fn content_digest(body: &Value, kind: &Kind) -> String {
     digest(&shape.to_string())
 }
 
-fn controller_reference(target: &Target, subject: &Object) -> Value {
+pub fn controller_reference(target: &Target, subject: &Object) -> Value {
     json!({
         "apiVersion": *target.kind().api_version,
         "kind": *target.kind().name,

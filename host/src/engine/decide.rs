@@ -17,6 +17,7 @@ use crate::{
 };
 
 /// One controller, one subject, and what they can see.
+#[derive(Clone)]
 pub struct Case {
     pub plugin: Arc<Plugin>,
     /// An index into the manifest's controllers.

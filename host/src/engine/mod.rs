@@ -13,7 +13,8 @@ mod work;
 mod world;
 
 pub use amendment::{Amendment, Part};
-pub use child::Child;
+pub use body::fold_string_data;
+pub use child::{Child, controller_reference};
 pub use decide::{Case, Decision, decide};
 pub use gate::Permitted;
 pub use step::{Step, step};

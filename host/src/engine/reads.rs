@@ -153,15 +153,17 @@ impl Observer for Reader {
         Ok(self.gate().served(Verb::Read, &kind).await?.is_some())
     }
 
-    fn settings(&self) -> &str {
-        self.case.outside.settings()
+    fn settings(&self) -> String {
+        let settings = self.case.outside.settings();
+        settings.secret_texts().for_each(|text| self.seen.lock().secrets.learn_text(text));
+        settings.json()
     }
 
     fn now(&self) -> jiff::Timestamp {
         self.now
     }
 
-    fn random(&self, bytes: &mut [u8]) -> Result<(), Fault> {
+    fn random(&self, bytes: &mut [u8]) {
         self.case.outside.random(bytes)
     }
 

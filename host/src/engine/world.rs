@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::Permitted;
-use crate::model::{Fault, Kind, Object, Owner, OwnerId, Reference, Resource, Selector, Target, http};
+use crate::model::{Fault, Kind, Object, Owner, OwnerId, Reference, Resource, Selector, Settings, Target, http};
 
 /// The state of a cluster. An error means "unknown", which is never the same as "absent".
 #[async_trait]
@@ -32,10 +32,13 @@ pub trait World: Send + Sync {
 /// What a call depends on besides the cluster, and what it may do before its plan is checked.
 #[async_trait]
 pub trait Outside: Send + Sync {
-    /// A JSON object.
-    fn settings(&self) -> &str;
-    fn now(&self) -> jiff::Timestamp;
-    fn random(&self, bytes: &mut [u8]) -> Result<(), Fault>;
+    fn settings(&self) -> &Settings;
+    fn now(&self) -> jiff::Timestamp {
+        jiff::Timestamp::now()
+    }
+    fn random(&self, bytes: &mut [u8]) {
+        rand::fill(bytes);
+    }
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;
     /// Stores a journal, or with `None` erases it, on exactly this version of the subject. Returns the next version.
     async fn store_journal(

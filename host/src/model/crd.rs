@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    Controller, Kind, Resource,
+    Controller, Key, Kind, Resource, Target,
     json::{Members, drop_nulls, object_at},
     marks,
     text::{digest, is_dns_name},
@@ -12,6 +12,10 @@ use super::{
 pub fn resource() -> Resource {
     let kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
     Resource { kind, plural: "customresourcedefinitions".into(), namespaced: false, has_status: true }
+}
+
+pub fn target(crd: &Value) -> Target {
+    Target { resource: resource().into(), key: Key::new(None, name(crd)) }
 }
 
 pub fn is_crd(kind: &Kind) -> bool {

@@ -73,6 +73,11 @@ impl Fault {
         Reason::Superseded.because("the subject changed while it was reconciled")
     }
 
+    /// Whether it follows from what the call read, rather than from the cluster's health.
+    pub fn is_reproducible(&self) -> bool {
+        self.reason.blame() == Blame::Author || self.reason == Reason::NotServed
+    }
+
     pub fn not_served(kind: &Kind) -> Self {
         Reason::NotServed.because(format!("the cluster does not serve {kind}: install its CRD, or check the spelling"))
     }

@@ -22,11 +22,20 @@ pub enum Failure {
 }
 
 impl Request {
+    pub fn line(&self) -> String {
+        format!("{} {}", self.method, self.url)
+    }
+
+    pub fn is_read(&self) -> bool {
+        matches!(self.method.as_str(), "GET" | "HEAD")
+    }
+
     /// The values of headers that look like credentials, without a scheme such as `Bearer`.
     pub fn credentials(&self) -> impl Iterator<Item = &str> {
-        let is_secret =
-            |name: &str| ["auth", "cookie", "key", "secret", "token"].iter().any(|word| name.contains(word));
-        let secret = self.headers.iter().filter(move |(name, _)| is_secret(&name.to_ascii_lowercase()));
-        secret.filter_map(|(_, value)| value.rsplit(' ').next())
+        self.headers.iter().filter(|(name, _)| is_credential(name)).filter_map(|(_, value)| value.rsplit(' ').next())
     }
+}
+
+pub fn is_credential(header: &str) -> bool {
+    ["auth", "cookie", "key", "secret", "token"].iter().any(|word| header.to_ascii_lowercase().contains(word))
 }

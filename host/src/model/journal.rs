@@ -34,6 +34,10 @@ impl Journal {
         self.notes.get(key).cloned()
     }
 
+    pub fn into_notes(self) -> BTreeMap<String, String> {
+        self.notes
+    }
+
     /// Returns the annotation to store, or `None` if no note is left.
     pub fn put(&mut self, key: String, value: Option<String>) -> Result<Option<String>, Fault> {
         match value {

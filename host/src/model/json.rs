@@ -70,6 +70,16 @@ pub fn agrees(planned: &Value, live: &Value) -> bool {
     }
 }
 
+/// Every string within a value.
+pub fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(members) => members.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
+}
+
 /// The object under `name`, which replaces anything else that is there.
 pub fn object_at<'a>(members: &'a mut Members, name: &str) -> &'a mut Members {
     let mut slot = members.entry(name).or_insert(Value::Null);

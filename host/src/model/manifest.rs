@@ -48,10 +48,9 @@ pub struct Controller {
 pub struct Subjects {
     pub kind: Kind,
     pub labels: Selector,
-    /// The selector as it was written.
-    pub labels_text: String,
     /// Keys that a subject must have.
     pub annotations: Vec<String>,
+    namespaced: Option<bool>,
 }
 
 /// A kind that a controller may touch.
@@ -61,6 +60,7 @@ pub struct Grant {
     pub kind: Kind,
     pub any_namespace: bool,
     pub status: bool,
+    namespaced: Option<bool>,
 }
 
 /// How both [`Subjects`] and a [`Grant`] are written.
@@ -76,14 +76,19 @@ struct Entry {
     // Hints for tools that have no cluster to ask.
     #[serde(rename = "resource")]
     _resource: Option<String>,
-    #[serde(rename = "scope")]
-    _scope: Option<Scope>,
+    scope: Option<Scope>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, PartialEq, Deserialize)]
 enum Scope {
     Namespaced,
     Cluster,
+}
+
+impl Scope {
+    fn is_namespaced(self) -> bool {
+        self == Self::Namespaced
+    }
 }
 
 impl Entry {
@@ -115,8 +120,13 @@ impl TryFrom<Entry> for Subjects {
         if let Some(key) = entry.annotations.iter().flatten().find(|key| !is_qualified_name(key)) {
             return Err(format!("{key:?} is not an annotation key"));
         }
-        let (kind, labels_text) = (entry.kind()?, entry.labels.unwrap_or_default());
-        Ok(Self { kind, labels: labels_text.parse()?, labels_text, annotations: entry.annotations.unwrap_or_default() })
+        let kind = entry.kind()?;
+        Ok(Self {
+            kind,
+            labels: entry.labels.unwrap_or_default().parse()?,
+            namespaced: entry.scope.map(Scope::is_namespaced),
+            annotations: entry.annotations.unwrap_or_default(),
+        })
     }
 }
 
@@ -129,6 +139,7 @@ impl TryFrom<Entry> for Grant {
         }
         Ok(Self {
             kind: entry.kind()?,
+            namespaced: entry.scope.map(Scope::is_namespaced),
             any_namespace: entry.any_namespace == Some(true),
             status: entry.status == Some(true),
         })
@@ -205,6 +216,15 @@ impl Controller {
     /// Every kind that the controller declares, its subjects' first.
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
         [&self.subjects.kind].into_iter().chain(self.grants().map(|grant| &grant.kind))
+    }
+
+    /// The kinds whose entries say whether they are namespaced.
+    pub fn scope_hints(&self) -> impl Iterator<Item = (&Kind, bool)> {
+        let hints = self
+            .grants()
+            .map(|grant| (&grant.kind, grant.namespaced))
+            .chain([(&self.subjects.kind, self.subjects.namespaced)]);
+        hints.filter_map(|(kind, namespaced)| Some((kind, namespaced?)))
     }
 
     fn check(&self) -> Result<(), String> {

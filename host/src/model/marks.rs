@@ -25,7 +25,16 @@ const HOLDER_DOMAIN: &str = ".plugins.peapod.dev/";
 
 /// Whether only the host may write this label, annotation or finalizer.
 pub fn is_reserved(key: &str) -> bool {
-    key.starts_with("peapod.dev/") || key.contains(HOLDER_DOMAIN)
+    key.starts_with("peapod.dev/") || is_holder(key)
+}
+
+/// Whether this names some controller's finalizer or journal.
+pub fn is_holder(key: &str) -> bool {
+    key.contains(HOLDER_DOMAIN)
+}
+
+pub fn manager(id: &str) -> String {
+    format!("{MANAGER_PREFIX}{id}")
 }
 
 pub fn is_host_manager(name: &str) -> bool {
@@ -72,7 +81,7 @@ impl Owner {
         let parts = [plugin, controller, kind.group(), &kind.name, key.namespace.as_deref().unwrap_or(""), &key.name];
         let id = digest(&parts.join("\0"));
         Self {
-            manager: format!("{MANAGER_PREFIX}{id}"),
+            manager: manager(&id),
             amender: format!("{AMENDER_PREFIX}{id}"),
             holder: format!("{plugin}{HOLDER_DOMAIN}{controller}"),
             id: id.into(),

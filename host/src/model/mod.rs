@@ -13,10 +13,14 @@ mod manifest;
 pub mod marks;
 mod object;
 mod plan;
+pub mod schema;
 mod secrets;
 mod selector;
+mod settings;
 pub mod status;
+mod store;
 pub mod text;
+pub mod yaml;
 
 pub use backoff::Backoff;
 pub use fault::{Blame, Fault, Reason};
@@ -30,3 +34,5 @@ pub use plan::{
 };
 pub use secrets::Secrets;
 pub use selector::Selector;
+pub use settings::Settings;
+pub use store::{Delta, Stamp, Store};

@@ -130,6 +130,13 @@ impl Object {
         }
     }
 
+    /// A changed copy, with the same managers.
+    pub fn edited(&self, kind: &Kind, edit: impl FnOnce(&mut Value)) -> serde_json::Result<Self> {
+        let mut value = serde_json::from_str(&self.json)?;
+        edit(&mut value);
+        Ok(Self { managers: self.managers.clone(), ..Self::parse(kind, &value.to_string())? })
+    }
+
     pub fn owner_label(&self) -> Option<&str> {
         self.labels.get(marks::OWNER)
     }

@@ -1,6 +1,6 @@
 //! Label selectors, in the syntax of `kubectl --selector`.
 
-use std::{collections::BTreeSet, str::FromStr};
+use std::{collections::BTreeSet, fmt, str::FromStr};
 
 use super::{
     Labels,
@@ -37,6 +37,21 @@ impl Selector {
                 Test::Below(bound) => number().is_some_and(|number| number < *bound),
             }
         })
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let list = |values: &BTreeSet<String>| values.iter().cloned().collect::<Vec<_>>().join(",");
+        let term = |(key, test): &(String, Test)| match test {
+            Test::Exists => key.clone(),
+            Test::Absent => format!("!{key}"),
+            Test::In(values) => format!("{key} in ({})", list(values)),
+            Test::NotIn(values) => format!("{key} notin ({})", list(values)),
+            Test::Above(bound) => format!("{key}>{bound}"),
+            Test::Below(bound) => format!("{key}<{bound}"),
+        };
+        f.write_str(&self.0.iter().map(term).collect::<Vec<_>>().join(","))
     }
 }
 
@@ -121,6 +136,7 @@ mod tests {
             let pick = |_| if rng.u8(..4) == 0 { rng.choice(FAIL) } else { rng.choice(HOLD) }.unwrap();
             let terms: Vec<&str> = (0..3).map(pick).collect();
             let selector: Selector = terms.join(", ").parse().unwrap();
+            assert_eq!(selector.to_string().parse(), Ok(selector.clone()));
             assert_eq!(selector.matches(&object.labels), terms.iter().all(|term| HOLD.contains(term)), "{terms:?}");
         }
         assert!(" ".parse::<Selector>().unwrap().matches(&object.labels));

@@ -67,6 +67,11 @@ pub fn one_line(text: &str) -> String {
     line
 }
 
+/// A time as Kubernetes writes it, to the second.
+pub fn rfc3339(time: jiff::Timestamp) -> String {
+    time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
 /// SHA-256, in hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
     let digest = ring::digest::digest(&ring::digest::SHA256, bytes);

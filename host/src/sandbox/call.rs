@@ -31,12 +31,13 @@ pub struct Call {
 impl Call {
     pub fn store(sandbox: &Sandbox, limits: Limits, observer: Option<Arc<dyn Observer>>) -> Store<Self> {
         let output = Output::new();
-        let now = observer.as_ref().map_or(jiff::Timestamp::UNIX_EPOCH, |observer| observer.now());
+
         let call = Self {
+            wasi: Wasi::new(observer.clone(), &output),
             observer,
             plan: Plan::default(),
             budget: PlanBudget::default(),
-            wasi: Wasi::new(now, &output),
+
             output,
             stopwatch: Stopwatch::start(),
             limits,

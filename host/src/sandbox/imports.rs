@@ -69,7 +69,7 @@ impl observe::Host for Call {
     }
 
     fn settings(&mut self) -> Result<String> {
-        Ok(self.observer()?.settings().to_owned())
+        Ok(self.observer()?.settings())
     }
 
     fn now(&mut self) -> Result<u64> {
@@ -85,7 +85,7 @@ impl observe::Host for Call {
             .into());
         }
         let mut bytes = vec![0; count as usize];
-        self.observer()?.random(&mut bytes)?;
+        self.observer()?.random(&mut bytes);
         Ok(bytes)
     }
 }

@@ -54,9 +54,9 @@ pub trait Observer: Send + Sync {
     async fn get(&self, target: Reference) -> Result<Option<Arc<Object>>, Fault>;
     async fn select(&self, kind: Kind, namespace: Option<String>, labels: String) -> Result<Vec<Arc<Object>>, Fault>;
     async fn served(&self, kind: Kind) -> Result<bool, Fault>;
-    fn settings(&self) -> &str;
+    fn settings(&self) -> String;
     fn now(&self) -> jiff::Timestamp;
-    fn random(&self, bytes: &mut [u8]) -> Result<(), Fault>;
+    fn random(&self, bytes: &mut [u8]);
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;
     fn note(&self, key: &str) -> Option<String>;
     async fn put_note(&self, key: String, value: Option<String>) -> Result<(), Fault>;

@@ -1,12 +1,13 @@
 //! WASI with nothing behind it: no files, sockets, arguments or environment.
 //! It is linked only so that the output of any toolchain loads.
 
-use std::time::Duration;
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView};
 
 use super::{
+    Observer,
     limits::{RANDOM_BYTES, WASI_HANDLES},
     output::Output,
 };
@@ -17,11 +18,13 @@ pub struct Wasi {
 }
 
 impl Wasi {
-    pub fn new(now: jiff::Timestamp, output: &Output) -> Self {
+    pub fn new(observer: Option<Arc<dyn Observer>>, output: &Output) -> Self {
+        let now = observer.as_ref().map_or(jiff::Timestamp::UNIX_EPOCH, |observer| observer.now());
         let context = WasiCtx::builder()
             .stdout(output.stdout.clone())
             .stderr(output.stderr.clone())
             .wall_clock(StoppedClock(now.as_duration().unsigned_abs()))
+            .secure_random(CallsRandom(observer))
             .max_random_size(RANDOM_BYTES as u64)
             .allow_tcp(false)
             .allow_udp(false)
@@ -47,5 +50,26 @@ impl HostWallClock for StoppedClock {
 
     fn now(&self) -> Duration {
         self.0
+    }
+}
+
+/// The contract's own source, so that a fixture's seed governs a language's `random` too.
+struct CallsRandom(Option<Arc<dyn Observer>>);
+
+impl rand_core::TryRng for CallsRandom {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        rand_core::utils::next_word_via_fill(self)
+    }
+
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        rand_core::utils::next_word_via_fill(self)
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        // `describe` has no observer, and makes no secrets.
+        self.0.iter().for_each(|observer| observer.random(bytes));
+        Ok(())
     }
 }

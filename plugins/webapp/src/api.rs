@@ -8,7 +8,7 @@ states! {
     pub enum Phase {
         Migrating => [Deploying, Ready, Failed, BackingUp],
         Deploying => [Migrating, Ready, Failed, BackingUp],
-        Ready => [Migrating, Deploying, BackingUp],
+        Ready => [Migrating, Deploying, Failed, BackingUp],
         Failed => [Migrating, Deploying, Ready, BackingUp],
         BackingUp => [],
     }

@@ -88,7 +88,9 @@ fn run(steps: &Value, seen: &mut Vec<Value>) -> Option<Outcome> {
             "waiting-for" if observe::get(&reference(&step[1])).is_none() => {
                 return Some(Outcome::Waiting("absent".into()));
             }
-            "waiting-for" => {}
+            "stop-if-noted" if journal::get(&text(1)).is_some() => return Some(Outcome::Done),
+            "waiting-for" | "stop-if-noted" => {}
+            "copy" => plan::ensure(&copy(&step[1], &step[2]).to_string(), "{}"),
             "retry" => return Some(Outcome::Retry(text(1))),
             "stalled" => return Some(Outcome::Stalled(text(1))),
             "stall-with-seen" => return Some(Outcome::Stalled(Value::from(seen.clone()).to_string())),
@@ -105,6 +107,13 @@ fn send(method: String, url: String) -> Value {
         Err(http::Failure::NotSent(why)) => format!("not sent: {why}").into(),
         Err(http::Failure::Unknown(why)) => format!("unknown: {why}").into(),
     }
+}
+
+/// `child`, with the data of the object that `source` names.
+fn copy(source: &Value, child: &Value) -> Value {
+    let mut child = child.clone();
+    child["data"] = parse(&observe::get(&reference(source)).unwrap_or_default())["data"].take();
+    child
 }
 
 fn parse(text: &str) -> Value {

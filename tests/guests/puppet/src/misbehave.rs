@@ -38,7 +38,7 @@ pub fn misbehave(verb: &str, size: u64) {
         "spin" => (0..u64::MAX).for_each(|turn| _ = black_box(turn)),
         "sleep" => monotonic_clock::subscribe_duration(u64::MAX / 4).block(),
         "recurse" => _ = recurse(1),
-        "eat" => (0..u64::MAX).for_each(|_| std::mem::forget(black_box(vec![0_u8; 8 << 20]))),
+        "eat" => (0..u64::MAX).for_each(|_| std::mem::forget(black_box(Vec::<u8>::with_capacity(24 << 20)))),
         "flood" => (0..u64::MAX).for_each(|_| log::write(log::Level::Info, "")),
         "print" => {
             let stream = stderr::get_stderr();

@@ -1,6 +1,6 @@
 //! A request that did not succeed, and whose fault that is.
 
-use std::{error::Error, fmt::Display};
+use std::fmt::Display;
 
 use crate::model::{Fault, Reason};
 
@@ -51,23 +51,5 @@ impl Failure {
             _ => (Reason::Unavailable, ""),
         };
         reason.because(format!("cannot {attempt}: {}{advice}", self.message))
-    }
-}
-
-impl From<kube::core::Status> for Failure {
-    fn from(status: kube::core::Status) -> Self {
-        Self { code: Some(status.code), message: status.message }
-    }
-}
-
-impl From<kube::Error> for Failure {
-    fn from(error: kube::Error) -> Self {
-        match error {
-            kube::Error::Api(status) => (*status).into(),
-            // The outer layers only name the library that passed the error on.
-            other => Self::unanswered(
-                std::iter::successors(Some(&other as &dyn Error), |error| (*error).source()).last().unwrap_or(&other),
-            ),
-        }
     }
 }

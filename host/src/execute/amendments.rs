@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    client::{Reply, found},
+    Reply,
     drift::{Applied, Intended},
+    found,
     writer::{ATTEMPTS, Writer},
 };
 use crate::{

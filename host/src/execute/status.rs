@@ -3,7 +3,7 @@
 use super::writer::{ATTEMPTS, Writer};
 use crate::{
     engine::Decision,
-    model::{Fault, Reason, json::fingerprint, status::Report},
+    model::{Fault, json::fingerprint, status::Report, text::rfc3339},
 };
 
 /// Fingerprints of the last status that was sent and of what the server made of it.
@@ -17,15 +17,14 @@ pub async fn write(
     report: &Report,
     memory: &mut StatusMemory,
 ) -> Result<(), Fault> {
-    let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+    let now = rfc3339(writer.now());
     for _ in 0..ATTEMPTS {
         let subject = writer.newest(&decision.subject);
         let (stored, next) = (subject.status(), report.next_status(&subject, &decision.owner.manager, &now));
         if next == stored || memory.0 == Some((fingerprint(&next), fingerprint(&stored))) {
             return Ok(());
         }
-        let object = subject.with_status(&next).map_err(|error| Reason::InvalidPlan.because(error.to_string()))?;
-        let reply = writer.replace_status(&decision.target, object, &subject).await;
+        let reply = writer.replace_status(&decision.target, &next, &subject).await;
         // The unknown field may be in the cached spec, if the CRD has dropped it since.
         if reply.as_ref().is_err_and(|failure| failure.code == Some(400))
             && writer.refresh(&decision.target, &subject).await.is_ok()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{
-    Cache, Change,
+    Change, Server,
     failure::Failure,
     writer::{ATTEMPTS, Writer},
 };
@@ -65,13 +65,13 @@ async fn edit(
 
 /// Stores a journal during a call, on exactly the version of the subject that the call has seen.
 pub async fn store_journal(
-    cache: &Cache,
+    server: &dyn Server,
     owner: &Owner,
     target: &Permitted<Target>,
     subject: &Object,
     journal: Option<String>,
 ) -> Result<(Arc<Object>, Vec<Change>), Fault> {
-    let mut writer = Writer::new(cache, owner);
+    let mut writer = Writer::new(server, owner);
     let failed = |failure: Failure| match failure.is_conflict() || failure.is_not_found() {
         true => Fault::superseded(),
         false => failure.fault(format_args!("write the journal of {}", **target)),

@@ -4,14 +4,10 @@ use std::{collections::HashMap, fmt, sync::Arc};
 
 use serde_json::Value;
 
-use super::{
-    Cache, Stamp,
-    client::{Reply, Write, found},
-    failure::Failure,
-};
+use super::{Failure, Reply, Request, Server, Write, found, is_gone, metadata_patch};
 use crate::{
     engine::{Amendment, Decision, Part, Permitted},
-    model::{Fault, Metadata, Object, Owner, Target},
+    model::{Fault, Object, Owner, Stamp, Target, json::Members},
 };
 
 /// How often a write that is tied to a version is tried before a busy object wins.
@@ -51,7 +47,7 @@ impl fmt::Display for Change {
 }
 
 pub struct Writer<'a> {
-    cache: &'a Cache,
+    server: &'a dyn Server,
     owner: &'a Owner,
     /// By uid, the last version of each object that this writer has seen.
     newest: HashMap<Box<str>, Arc<Object>>,
@@ -59,8 +55,12 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(cache: &'a Cache, owner: &'a Owner) -> Self {
-        Self { cache, owner, newest: HashMap::new(), changes: Vec::new() }
+    pub fn new(server: &'a dyn Server, owner: &'a Owner) -> Self {
+        Self { server, owner, newest: HashMap::new(), changes: Vec::new() }
+    }
+
+    pub fn now(&self) -> jiff::Timestamp {
+        self.server.now()
     }
 
     pub fn newest(&self, object: &Arc<Object>) -> Arc<Object> {
@@ -74,7 +74,7 @@ impl<'a> Writer<'a> {
 
     /// Reads past the cache, and shows it the result: a stranger's change must not pass for the echo of a later write.
     pub async fn get(&mut self, target: &Permitted<Target>) -> Reply<Option<Arc<Object>>> {
-        let live = self.cache.client.get(target).await?;
+        let live = self.server.get(target).await?;
         live.iter().for_each(|live| self.learn(target, live, true));
         Ok(live)
     }
@@ -100,13 +100,13 @@ impl<'a> Writer<'a> {
     pub async fn create(&mut self, target: &Permitted<Target>, body: &Value) -> Reply {
         // No stored object has this version, and an apply that creates ignores it.
         let body = with_metadata(body, "resourceVersion", "1");
-        let created = self.cache.client.apply(target, &body, true, self.write()).await?;
+        let created = self.server.write(target, Request::Apply { body: &body, force: true }, self.write()).await?;
         Ok(self.record(Action::Created, target, None, created))
     }
 
     /// Whether the server would accept `body` as a new object, once the name is free.
     pub async fn rehearse_create(&self, target: &Permitted<Target>, body: &Value) -> Reply<()> {
-        match self.cache.client.create(target, body, self.write().dry()).await {
+        match self.server.write(target, Request::Create(body), self.write().dry()).await {
             // The name is checked last, after validation and admission.
             Err(failure) if failure.code != Some(409) => Err(failure),
             _ => Ok(()),
@@ -115,8 +115,10 @@ impl<'a> Writer<'a> {
 
     /// Never creates, and never reaches a successor of `live`.
     pub async fn apply(&mut self, target: &Permitted<Target>, body: &Value, live: &Object) -> Reply {
-        let applied =
-            self.cache.client.apply(target, &with_metadata(body, "uid", &live.uid), true, self.write()).await?;
+        let applied = self
+            .server
+            .write(target, Request::Apply { body: &with_metadata(body, "uid", &live.uid), force: true }, self.write())
+            .await?;
         Ok(self.record(Action::Updated, target, Some(live), applied))
     }
 
@@ -127,18 +129,22 @@ impl<'a> Writer<'a> {
             Part::Main => with_metadata(body, "uid", &live.uid),
             Part::Status => with_metadata(body, "resourceVersion", &live.version.0),
         };
-        let amended = self.cache.client.apply(target, &body, *force, Write::by(&self.owner.amender).to(*part)).await?;
+        let amended = self
+            .server
+            .write(target, Request::Apply { body: &body, force: *force }, Write::by(&self.owner.amender).to(*part))
+            .await?;
         Ok(self.record(Action::Amended, target, Some(&live), amended))
     }
 
     /// Changes the metadata of exactly this version of an object.
     pub async fn edit_metadata(&mut self, target: &Permitted<Target>, live: &Object, metadata: Value) -> Reply {
-        let edited = self.cache.client.edit_metadata(target, live, metadata, self.write()).await?;
+        let edited = self.server.write(target, Request::Merge(&metadata_patch(live, metadata)), self.write()).await?;
         Ok(self.record(Action::Marked, target, Some(live), edited))
     }
 
-    pub async fn replace_status(&mut self, target: &Permitted<Target>, object: String, live: &Object) -> Reply {
-        let replaced = self.cache.client.replace_status(target, object, self.write()).await?;
+    pub async fn replace_status(&mut self, target: &Permitted<Target>, status: &Members, live: &Object) -> Reply {
+        let replaced =
+            self.server.write(target, Request::ReplaceStatus(live, status), self.write().to(Part::Status)).await?;
         Ok(self.record(Action::Reported, target, Some(live), replaced))
     }
 
@@ -149,7 +155,9 @@ impl<'a> Writer<'a> {
         live: &Arc<Object>,
         grace_seconds: Option<u32>,
     ) -> Reply<Option<Arc<Object>>> {
-        let reply = match found(self.cache.client.delete(target, &live.uid, grace_seconds).await) {
+        let reply = match found(
+            self.server.write(target, Request::Delete { uid: &live.uid, grace_seconds }, self.write()).await,
+        ) {
             Err(failure) if failure.is_conflict() => None,
             reply => reply?,
         };
@@ -181,17 +189,9 @@ impl<'a> Writer<'a> {
     }
 
     fn learn(&mut self, target: &Target, object: &Arc<Object>, exists: bool) {
-        self.cache.learn(target.kind(), object, exists);
+        self.server.learn(target.kind(), object, exists);
         self.newest.insert(object.uid.clone(), object.clone());
     }
-}
-
-/// Some kinds answer a deletion with the object's last state.
-fn is_gone(object: &Object) -> bool {
-    let unheld =
-        |metadata: Metadata| metadata.finalizers.is_empty() && metadata.deletion_grace_period_seconds == Some(0);
-    // A Namespace is held by finalizers in its spec too.
-    object.terminating && unheld(object.metadata()) && object.value()["spec"]["finalizers"].is_null()
 }
 
 fn with_metadata(body: &Value, field: &str, value: &str) -> Value {

@@ -3,9 +3,8 @@
 use std::{collections::HashMap, time::Instant};
 
 use super::{
-    Cache, Change, amendments, children,
+    Change, Server, amendments, children,
     drift::Applied,
-    events::{self, EventMemory},
     finalizers,
     status::{self, StatusMemory},
     writer::Writer,
@@ -24,7 +23,6 @@ pub struct Memory {
     uid: Box<str>,
     applied: HashMap<String, Applied>,
     status: StatusMemory,
-    events: EventMemory,
     /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
     cleanup_fault: Option<Fault>,
 }
@@ -33,27 +31,27 @@ pub struct Executed {
     /// The plugin's outcome, or why its plan did not take full effect.
     pub verdict: Result<Outcome, Fault>,
     pub changes: Vec<Change>,
+    /// All that this turn has to say, whether or not the turn before said it too.
+    pub events: Vec<Event>,
     /// When a correction that was held back is due.
     pub resume_at: Option<Instant>,
 }
 
-pub async fn execute(cache: &Cache, decision: &Decision, memory: &mut Memory) -> Executed {
+pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memory) -> Executed {
     if memory.uid != decision.subject.uid {
         *memory = Memory { uid: decision.subject.uid.clone(), ..Memory::default() };
     }
     let mut run =
-        Run { writer: Writer::new(cache, &decision.owner), decision, report: decision.report.clone(), memory };
+        Run { writer: Writer::new(server, &decision.owner), decision, report: decision.report.clone(), memory };
     if let Err(fault) = run.write().await {
         run.fail(&fault);
     }
+    let mut events: Vec<Event> = run.transition().into_iter().collect();
     if !run.is_superseded() {
-        let events: Vec<Event> =
-            run.transition().into_iter().chain(decision.events.clone()).chain(verdict_event(&run.report)).collect();
-        let stale = run.report.conventional && run.writer.changes.is_empty();
-        events::publish(&cache.client, decision, &events, stale, &mut run.memory.events).await;
+        events.extend(decision.events.iter().cloned().chain(verdict_event(&run.report)));
     }
     let resume_at = run.memory.applied.values().filter_map(Applied::held_until).min();
-    Executed { verdict: run.report.verdict, changes: run.writer.changes, resume_at }
+    Executed { verdict: run.report.verdict, changes: run.writer.changes, events, resume_at }
 }
 
 struct Run<'a> {

@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use crate::model::{Key, Object, OwnerId, Version, json::fingerprint, marks::owner_ids};
+use super::{Key, Object, OwnerId, Version, json::fingerprint, marks::owner_ids};
 
 /// A change in what readers see.
 pub struct Delta {
@@ -34,7 +34,7 @@ impl Delta {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Store {
     objects: BTreeMap<Key, Arc<Object>>,
     by_owner: HashMap<OwnerId, BTreeSet<Key>>,
@@ -44,6 +44,7 @@ pub struct Store {
     reached: Version,
 }
 
+#[derive(Clone)]
 struct Written {
     version: Version,
     /// The uid, if the write was a deletion, whose own version is not known.

@@ -1,0 +1,87 @@
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+use clap::Args;
+use futures::StreamExt;
+
+use super::{
+    Reported,
+    difference::{self, RED, paint},
+    preview::{PreviewArgs, progress},
+    print,
+};
+use crate::{
+    model::{Outcome, text::one_line},
+    preview::{Difference, Previewed},
+};
+
+const AT_ONCE: usize = 8;
+
+/// Show what this version of a plugin would change in a cluster, by server-side dry runs
+///
+/// Nothing is written, and only GET and HEAD are sent to --allow-http. It shows each subject's next
+/// call, not what would follow from that. The status is 1 if anything would change or fail.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  peapod diff plugins/website
+  peapod diff new-version.wasm --context production --namespace shop")]
+pub struct Diff {
+    /// Leave the plugin's CRDs out
+    #[arg(long)]
+    skip_crds: bool,
+    #[command(flatten)]
+    preview: PreviewArgs,
+}
+
+/// The objects that each verb would touch.
+#[derive(Default)]
+struct Tally(BTreeMap<&'static str, HashSet<String>>);
+
+impl Diff {
+    pub async fn run(self) -> Result<()> {
+        let preview =
+            self.preview.start(self.preview.cluster.connect().await?, self.preview.cluster.namespace.clone()).await?;
+        let (mut tally, mut subjects, mut failing) = (Tally::default(), 0, 0);
+        if !self.skip_crds {
+            preview.diff_crds().await?.iter().try_for_each(|difference| print(&tally.describe(difference)))?;
+        }
+        let candidates = preview.candidates(None).await?;
+        let (bar, preview) = (progress(candidates.len()), &preview);
+        let mut results = futures::stream::iter(&candidates)
+            .map(|subject| async move { (subject, preview.diff(subject).await) })
+            .buffered(AT_ONCE);
+        while let Some(((_, target), previewed)) = results.next().await {
+            bar.inc(1);
+            let Some(Previewed { verdict, differences }) = previewed? else { continue };
+            subjects += 1;
+            let mut report: Vec<String> = differences.iter().map(|difference| tally.describe(difference)).collect();
+            let failure = match &verdict {
+                Ok(Outcome::Done | Outcome::Waiting(_)) => None,
+                Ok(outcome) => Some(outcome.message()),
+                Err(fault) => Some(fault.message.as_str()),
+            };
+            failing += usize::from(failure.is_some());
+            report.extend(failure.map(|message| paint(RED, &one_line(&format!("fail {target}: {message}")))));
+            bar.suspend(|| report.iter().try_for_each(|part| print(part)))?;
+        }
+        bar.finish_and_clear();
+        let [create, change, delete] =
+            ["create", "change", "delete"].map(|verb| tally.0.get(verb).map_or(0, HashSet::len));
+        print(&format!(
+            "subjects: {subjects}, failing: {failing}; objects to create: {create}, to change: {change}, to delete: {delete}"
+        ))?;
+        if failing + create + change + delete > 0 { Err(Reported.into()) } else { Ok(()) }
+    }
+}
+
+impl Tally {
+    fn describe(&mut self, Difference { target, before, after }: &Difference) -> String {
+        let (verb, lines) = match (before.is_null(), after.is_null()) {
+            (_, true) => ("delete", Vec::new()),
+            (true, _) => ("create", difference::lines(before, after)),
+            _ => ("change", difference::lines(before, after)),
+        };
+        self.0.entry(verb).or_default().insert(target.identity());
+        format!("{}\n{}", one_line(&format!("{verb} {target}")), difference::coloured(&lines))
+    }
+}

@@ -1,0 +1,114 @@
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::{Args, ValueEnum, ValueHint};
+use serde_json::{Value, json};
+
+use super::{cluster::parse_namespace, input, print, sandbox::SandboxArgs, settings::SettingsArgs};
+use crate::{
+    fixture::{self, SUFFIXES},
+    model::{json::Members, yaml},
+};
+
+/// What comes first. The rest is in alphabetical order.
+const HEAD: [&str; 5] = ["subject", "controller", "outcome", "message", "state"];
+
+/// Show what a plugin decides for the subjects in some manifests, with no cluster
+///
+/// The other objects in the files are what exists. The status is 1 if a call fails or stalls.
+#[derive(Args)]
+#[command(after_help = "Examples:
+  peapod render plugins/website plugins/website/example.yaml
+  kubectl get website,configmap,deployment -o yaml | peapod render plugins/website - --explain")]
+pub struct Render {
+    /// A .wasm file, or a built project's folder
+    #[arg(value_hint = ValueHint::AnyPath)]
+    plugin: PathBuf,
+    /// YAML or JSON files, folders of them, or - for standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
+    files: Vec<PathBuf>,
+    /// The form of the output
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+    /// Also list what was read, and why each action follows
+    #[arg(long)]
+    explain: bool,
+    /// The namespace of objects that name none
+    #[arg(short, long, value_name = "NAME", default_value = "default", value_parser = parse_namespace)]
+    namespace: String,
+    /// The time that the plugin sees, such as 2026-01-01T00:00:00Z [default: the real time]
+    #[arg(long, value_name = "TIME")]
+    now: Option<jiff::Timestamp>,
+    /// Picks the plugin's random bytes, which are predictable here: never apply a password made from them
+    #[arg(long, value_name = "NUMBER", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    settings: SettingsArgs,
+    #[command(flatten)]
+    sandbox: SandboxArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Yaml,
+    Json,
+}
+
+impl Render {
+    pub async fn run(self) -> Result<()> {
+        let (objects, plugin) = (self.objects()?, Arc::new(self.sandbox.load(&self.plugin).await?));
+        let settings = self.settings.read_for(&plugin.manifest.name)?;
+        let options = fixture::Render {
+            namespace: self.namespace,
+            settings,
+            now: self.now.unwrap_or_else(jiff::Timestamp::now),
+            seed: self.seed,
+            explain: self.explain,
+        };
+        let decisions = fixture::render(&plugin.clone().into(), objects, options).await?;
+        let kinds: Vec<String> =
+            plugin.manifest.controllers.iter().map(|controller| controller.subjects.kind.to_string()).collect();
+        ensure!(
+            !decisions.is_empty(),
+            "the files hold no subject of {}: it is for {}; `peapod inspect` shows any filter",
+            plugin.manifest.name,
+            kinds.join(", ")
+        );
+        print(&match self.output {
+            Format::Json => format!("{:#}", json!(decisions)),
+            Format::Yaml => decisions.iter().map(document).collect::<Vec<_>>().join("---\n"),
+        })?;
+        let failed = decisions
+            .iter()
+            .filter(|decision| ["failed", "stalled"].iter().any(|outcome| decision["outcome"] == *outcome))
+            .count();
+        ensure!(failed == 0, "{failed} of {} subjects failed or stalled", decisions.len());
+        Ok(())
+    }
+
+    fn objects(&self) -> Result<Vec<(String, Value)>> {
+        let is_manifest = |name: &str| {
+            [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix))
+                && !SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+        };
+        let mut objects = Vec::new();
+        for path in self.files.iter().map(|path| input::find(path, &is_manifest)).collect::<Result<Vec<_>>>()?.concat()
+        {
+            let name = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
+            let read = || yaml::objects(&input::read(&path)?).map_err(|cause| anyhow!(cause));
+            objects.extend(
+                read()
+                    .with_context(|| name.clone())?
+                    .into_iter()
+                    .map(|document| (format!("{name}: line {}", document.line), document.value)),
+            );
+        }
+        Ok(objects)
+    }
+}
+
+fn document(decision: &Members) -> String {
+    let mut members: Vec<_> = decision.iter().collect();
+    members.sort_by_key(|(key, _)| HEAD.iter().position(|head| head == key).unwrap_or(HEAD.len()));
+    members.into_iter().map(|(key, value)| yaml::write(&json!({key: value}))).collect()
+}

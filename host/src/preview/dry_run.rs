@@ -1,0 +1,80 @@
+//! A server that turns every write into a dry run, and notes what it would have changed.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::Client,
+    execute::{Failure, Reply, Request, Server, Write},
+    model::{Object, Target},
+};
+
+/// One object as it is and as it would be. Null stands for "does not exist".
+pub struct Difference {
+    pub target: Target,
+    pub before: Value,
+    pub after: Value,
+}
+
+pub struct DryRun<'a> {
+    client: &'a Client,
+    differences: Mutex<Vec<Difference>>,
+}
+
+impl<'a> DryRun<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        Self { client, differences: Mutex::default() }
+    }
+
+    pub fn into_differences(self) -> Vec<Difference> {
+        self.differences.into_inner()
+    }
+
+    /// Whether the object could be created only after an earlier write that was not really made.
+    fn is_premature(&self, target: &Target) -> bool {
+        self.differences.lock().iter().any(|earlier| {
+            let is_its_namespace = earlier.target.kind().is("", "Namespace")
+                && target.key.namespace.as_ref() == Some(&earlier.target.key.name);
+            (earlier.target == *target && earlier.after.is_null()) || (is_its_namespace && earlier.before.is_null())
+        })
+    }
+}
+
+#[async_trait]
+impl Server for DryRun<'_> {
+    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
+        self.client.get(target).await
+    }
+
+    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
+        let parse = |text: &str| Object::parse(target.kind(), text).map(Arc::new).map_err(Failure::unanswered);
+        let (before, after) = match request {
+            _ if write.dry_run => return self.client.write(target, request, write).await,
+            Request::Apply { body, .. } if self.is_premature(target) => (Value::Null, parse(&body.to_string())?),
+            // The server would judge it by the CRD that is installed, not by this version's.
+            Request::ReplaceStatus(object, status) => (
+                json!({"status": object.status()}),
+                Arc::new(
+                    object
+                        .edited(target.kind(), |object| object["status"] = status.clone().into())
+                        .map_err(Failure::unanswered)?,
+                ),
+            ),
+            _ => (
+                self.get(target).await?.map_or(Value::Null, |live| live.value()),
+                self.client.write(target, request, write.dry()).await?,
+            ),
+        };
+        let shown = match request {
+            Request::Delete { .. } => Value::Null,
+            Request::ReplaceStatus(..) => json!({"status": after.status()}),
+            _ => after.value(),
+        };
+        self.differences.lock().push(Difference { target: target.clone(), before, after: shown });
+        // As if nothing held it, so that a replacement shows too.
+        if matches!(request, Request::Delete { .. }) { parse("{}") } else { Ok(after) }
+    }
+}
