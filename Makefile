@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test lint
+.PHONY: demo demo-once test lint bench-fixtures
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -14,3 +14,6 @@ test:
 
 lint:
 	@scripts/lint
+
+bench-fixtures:
+	@tests/bench-fixtures

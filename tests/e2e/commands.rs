@@ -105,7 +105,7 @@ fn misuse_exits_with_two_and_help_has_examples() {
     ] {
         assert_contains(&fail(peapod().args(arguments), 2), "error:");
     }
-    for command in ["run", "build", "inspect", "graph", "release", "completions"] {
+    for command in ["run", "build", "inspect", "graph", "render", "test", "record", "diff", "release", "completions"] {
         assert_contains(&succeed(peapod().args([command, "--help"])), "Examples:");
     }
     assert_contains(&succeed(peapod().args(["completions", "bash"])), "--kubeconfig");

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Blame, Condition, Fault, Object, Outcome, json::Members, text::cut};
+use super::{Blame, Condition, Fault, Object, Outcome, json::Members, managers::StatusFields, text::cut};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 const RECONCILING: &str = "Reconciling";
@@ -35,16 +35,34 @@ pub enum Occasion {
     Release,
 }
 
+/// The parts of a subject's status that a controller wrote.
+pub fn held(subject: &Object, manager: &str, conventional: bool) -> StatusFields {
+    // The server records no updates of an object that has no managers, as one applied with no spec has not.
+    if conventional && subject.managers.is_empty() {
+        let status = subject.status();
+        let conditions = status.get("conditions").and_then(Value::as_array).into_iter().flatten();
+        let conditions = conditions.filter_map(|condition| condition["type"].as_str().map(str::to_owned)).collect();
+        return StatusFields { conditions, keys: status.keys().cloned().collect() };
+    }
+    let mut held = StatusFields::default();
+    for fields in
+        subject.managers.iter().filter(|entry| &*entry.name == manager).filter_map(|entry| entry.status.as_deref())
+    {
+        held.keys.extend_from_slice(&fields.keys);
+        held.conditions.extend_from_slice(&fields.conditions);
+    }
+    held
+}
+
 impl Report {
     /// The status that `subject` should have. What managers other than `manager` wrote stays.
     pub fn next_status(&self, subject: &Object, manager: &str, now: &str) -> Members {
         let mut status = subject.status();
-        let written =
-            subject.managers.iter().filter(|entry| &*entry.name == manager).filter_map(|entry| entry.status.as_deref());
+        let written = held(subject, manager, self.conventional);
         let (done, nothing) = (self.verdict == Ok(Outcome::Done), Members::new());
         let released = done && self.occasion == Occasion::Release;
         if let Some(planned) = if released { Some(&nothing) } else { self.status.as_ref() } {
-            for key in written.clone().flat_map(|fields| &fields.keys).filter(|key| *key != "conditions") {
+            for key in written.keys.iter().filter(|key| *key != "conditions") {
                 status.remove(key);
             }
             status.extend(planned.clone());
@@ -60,7 +78,7 @@ impl Report {
         let wanted = if released { Vec::new() } else { self.wanted_conditions() };
         let whole = released || (done && self.occasion == Occasion::Reconcile);
         let is_withdrawn = |name: &str| {
-            let ours = || written.clone().any(|fields| fields.conditions.iter().any(|added| added == name));
+            let ours = || written.conditions.iter().any(|added| added == name);
             (self.speaks_for_host() && [RECONCILING, STALLED].contains(&name)) || (whole && ours())
         };
         let mut conditions = stored.clone();
@@ -204,6 +222,15 @@ mod tests {
         let done = next(&Report { status: Some(Members::new()), ..report(Ok(Outcome::Done)) }, &stored, "t");
         assert_eq!((&done["ours"], &done["theirs"]), (&Value::Null, &json!(1)));
         assert_eq!(conditions(&done), ["Theirs=True", "Ready=True"]);
+    }
+
+    #[test]
+    fn the_status_of_an_own_kind_with_no_managers_is_all_the_controllers() {
+        let subject = Object::sample(json!({"status": {"old": 1, "conditions": [{"type": "Old", "status": "True"}]}}));
+        let status: Value = Report { status: Some(Members::new()), ..report(Ok(Outcome::Done)) }
+            .next_status(&subject, "peapod:1", "t")
+            .into();
+        assert_eq!((&status["old"], conditions(&status)), (&Value::Null, vec!["Ready=True".to_owned()]));
     }
 
     #[test]

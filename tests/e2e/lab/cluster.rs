@@ -5,7 +5,7 @@ use std::{
     io::{BufRead, BufReader},
     path::PathBuf,
     process::{Child, Command, Stdio},
-    sync::{LazyLock, Mutex},
+    sync::{Arc, LazyLock, Mutex},
 };
 
 use kube::config::Kubeconfig;
@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 
 use super::{project, text};
 
-pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(Cluster::start);
+pub static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(Cluster::start);
 
 pub struct Cluster {
     pub folder: PathBuf,
@@ -22,11 +22,11 @@ pub struct Cluster {
     client: kube::Client,
     resources: Mutex<HashMap<String, Value>>,
     /// The script stops the cluster when this process ends and its input closes.
-    _script: Child,
+    script: Child,
 }
 
 impl Cluster {
-    fn start() -> Self {
+    pub fn start() -> Arc<Self> {
         let mut script =
             Command::new(project("scripts/test-cluster")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let line = BufReader::new(script.stdout.take().unwrap()).lines().next();
@@ -39,7 +39,7 @@ impl Cluster {
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        Self { folder, runtime, client, resources: Mutex::default(), _script: script }
+        Arc::new(Self { folder, runtime, client, resources: Mutex::default(), script })
     }
 
     /// The reply, or the status code and message of a refusal.
@@ -84,5 +84,12 @@ impl Cluster {
         let (log, needle) =
             (std::fs::read_to_string(self.folder.join("audit.log")).unwrap(), format!(r#""username":"{user}""#));
         log.lines().filter(|line| line.contains(&needle)).filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        // Waiting closes the script's input first.
+        let _ = self.script.wait();
     }
 }

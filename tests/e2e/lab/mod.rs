@@ -1,15 +1,20 @@
 //! One test's corner of the cluster: a namespace, and a user whose requests the audit log tells apart.
 
+mod audit;
 mod cluster;
 mod host;
 mod objects;
 mod puppet;
+mod requests;
 mod server;
 
 use std::{
     path::{Path, PathBuf},
     process::Command,
-    sync::atomic::{AtomicUsize, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -18,7 +23,7 @@ pub use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use self::{
-    cluster::CLUSTER,
+    cluster::{CLUSTER, Cluster},
     host::{Host, isolated, peapod},
     objects::*,
     puppet::Puppet,
@@ -81,7 +86,11 @@ pub fn assert_contains(text: &str, expected: &str) {
 #[track_caller]
 pub fn succeed(command: &mut Command) -> String {
     let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat())
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -94,25 +103,43 @@ pub fn fail(command: &mut Command, status: i32) -> String {
     errors
 }
 
+/// Runs a command that must report a failure or a difference, and returns the report.
+#[track_caller]
+pub fn differ(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let report = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(1), "{report}");
+    report
+}
+
 pub struct Lab {
     /// Of the namespace and of the host's user.
     pub name: String,
+    cluster: Arc<Cluster>,
     folder: TempDir,
     hosts: AtomicUsize,
 }
 
 impl Lab {
     pub fn new(name: &str) -> Self {
-        let lab = Self::unprivileged(name);
+        Self::on(CLUSTER.clone(), name)
+    }
+
+    pub fn on(cluster: Arc<Cluster>, name: &str) -> Self {
+        let lab = Self::bare(cluster, name);
         lab.bind("ClusterRoleBinding", "cluster-admin");
         lab
     }
 
     /// The host's user has no rights yet.
     pub fn unprivileged(name: &str) -> Self {
-        let lab = Self { name: name.into(), folder: TempDir::new().unwrap(), hosts: AtomicUsize::new(0) };
+        Self::bare(CLUSTER.clone(), name)
+    }
+
+    fn bare(cluster: Arc<Cluster>, name: &str) -> Self {
+        let lab = Self { cluster, name: name.into(), folder: TempDir::new().unwrap(), hosts: AtomicUsize::new(0) };
         let mut kubeconfig: Value =
-            serde_json::from_slice(&std::fs::read(CLUSTER.folder.join("kubeconfig")).unwrap()).unwrap();
+            serde_json::from_slice(&std::fs::read(lab.cluster.folder.join("kubeconfig")).unwrap()).unwrap();
         kubeconfig["users"][0]["user"]["as"] = json!(lab.user());
         std::fs::write(lab.file("kubeconfig"), kubeconfig.to_string()).unwrap();
         lab.create(named("Namespace", name));
@@ -135,7 +162,7 @@ impl Lab {
         let review = json!({"spec": {"user": self.user(), "resourceAttributes": asked}});
         let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
         eventually("the binding holds", || {
-            CLUSTER.request("POST", path, &review).unwrap()["status"]["allowed"] == true
+            self.cluster.request("POST", path, &review).unwrap()["status"]["allowed"] == true
         });
     }
 
@@ -177,6 +204,13 @@ impl Lab {
         Host::start(peapod, self.file(&format!("host-{}.log", self.hosts.fetch_add(1, Ordering::Relaxed))))
     }
 
+    /// `peapod` as the host's user, in the lab's folder.
+    pub fn peapod(&self, arguments: &[&str]) -> Command {
+        let mut peapod = peapod();
+        peapod.args(arguments).env("KUBECONFIG", self.file("kubeconfig")).current_dir(self.folder.path());
+        peapod
+    }
+
     /// Applies a plugin's example, once the host has installed its CRDs.
     pub fn apply_example(&self, plugin: &str) {
         let example = project("plugins").join(plugin).join("example.yaml");
@@ -187,173 +221,9 @@ impl Lab {
 
     pub fn kubectl(&self, arguments: &[&str]) -> Command {
         let mut kubectl = isolated(Command::new("kubectl"));
-        kubectl.env("KUBECONFIG", CLUSTER.folder.join("kubeconfig")).env("KUBECACHEDIR", self.file("kubectl"));
+        kubectl.env("KUBECONFIG", self.cluster.folder.join("kubeconfig")).env("KUBECACHEDIR", self.file("kubectl"));
         kubectl.args(["--namespace", &self.name]).args(arguments);
         kubectl
-    }
-}
-
-/// Objects. One with no namespace is in the lab's.
-impl Lab {
-    fn path(&self, object: &Value) -> String {
-        format!("{}/{}", CLUSTER.collection(object, &self.name), text(&object["metadata"]["name"]))
-    }
-
-    pub fn try_create(&self, object: &Value) -> Result<Value, (u16, String)> {
-        CLUSTER.request("POST", &(CLUSTER.collection(object, &self.name) + "?fieldValidation=Strict"), object)
-    }
-
-    #[track_caller]
-    pub fn create(&self, object: Value) -> Value {
-        self.try_create(&object).unwrap()
-    }
-
-    /// Null if it does not exist.
-    pub fn get(&self, object: &Value) -> Value {
-        match CLUSTER.request("GET", &self.path(object), &Value::Null) {
-            Err((404, _)) => Value::Null,
-            reply => reply.unwrap(),
-        }
-    }
-
-    pub fn list(&self, kind: &Value) -> Vec<Value> {
-        let list = CLUSTER.request("GET", &CLUSTER.collection(kind, &self.name), &Value::Null).unwrap();
-        let typed = |item: &Value| with(item.clone(), json!({"apiVersion": kind["apiVersion"], "kind": kind["kind"]}));
-        list["items"].as_array().unwrap().iter().map(typed).collect()
-    }
-
-    #[track_caller]
-    pub fn patch(&self, object: &Value, patch: Value) -> Value {
-        CLUSTER.request("PATCH", &self.path(object), &patch).unwrap()
-    }
-
-    #[track_caller]
-    pub fn patch_status(&self, object: &Value, status: Value) -> Value {
-        CLUSTER.request("PATCH", &(self.path(object) + "/status"), &json!({"status": status})).unwrap()
-    }
-
-    #[track_caller]
-    pub fn delete(&self, object: &Value) {
-        self.delete_with(object, "Background");
-    }
-
-    #[track_caller]
-    pub fn delete_with(&self, object: &Value, policy: &str) {
-        CLUSTER.request("DELETE", &self.path(object), &json!({"propagationPolicy": policy})).unwrap();
-    }
-
-    /// Gives a puppet's subject other steps.
-    pub fn direct(&self, subject: &Value, steps: Value) {
-        self.patch(subject, json!({"spec": {"steps": steps}}));
-    }
-
-    #[track_caller]
-    pub fn await_that(&self, object: &Value, check: impl Fn(&Value) -> bool) -> Value {
-        /// Shows the last state if the wait fails.
-        struct Last(Value);
-        impl Drop for Last {
-            fn drop(&mut self) {
-                if std::thread::panicking() {
-                    eprintln!("last seen: {}", with(self.0.take(), json!({"metadata": {"managedFields": null}})));
-                }
-            }
-        }
-        let mut last = Last(Value::Null);
-        eventually(&format!("{} gets there", self.path(object)), || {
-            last.0 = self.get(object);
-            check(&last.0).then(|| last.0.clone())
-        })
-    }
-
-    #[track_caller]
-    pub fn await_present(&self, object: &Value) -> Value {
-        self.await_that(object, |live| !live.is_null())
-    }
-
-    #[track_caller]
-    pub fn await_gone(&self, object: &Value) {
-        self.await_that(object, Value::is_null);
-    }
-
-    /// Waits for `Ready` to give this reason for the current generation, and returns its message.
-    #[track_caller]
-    pub fn await_reason(&self, subject: &Value, reason: &str) -> String {
-        let live = self.await_that(subject, |live| {
-            let ready = condition(live, "Ready");
-            ready["reason"] == reason && ready["observedGeneration"] == live["metadata"]["generation"]
-        });
-        text(&condition(&live, "Ready")["message"]).to_owned()
-    }
-
-    #[track_caller]
-    pub fn await_ready(&self, subject: &Value) -> Value {
-        self.await_reason(subject, "Reconciled");
-        self.get(subject)
-    }
-
-    /// Waits for a puppet to report that it read this.
-    #[track_caller]
-    pub fn await_seen(&self, subject: &Value, seen: Value) {
-        let seen = seen.to_string();
-        self.await_that(subject, |live| live["status"]["seen"] == seen.as_str());
-    }
-
-    pub fn events(&self, subject: &Value, reason: &str) -> Vec<Value> {
-        let mut events = self.list(&kind("Event"));
-        events.retain(|event| {
-            event["involvedObject"]["name"] == subject["metadata"]["name"] && event["reason"] == reason
-        });
-        events
-    }
-
-    #[track_caller]
-    pub fn await_event(&self, subject: &Value, reason: &str) -> String {
-        eventually(&format!("an Event {reason}"), || {
-            self.events(subject, reason).first().map(|event| text(&event["message"]).to_owned())
-        })
-    }
-}
-
-/// The host's requests, from the API server's audit log.
-impl Lab {
-    pub fn audit(&self) -> Vec<Value> {
-        CLUSTER.audit(&self.user())
-    }
-
-    /// Every request but watches, as `verb resource`, once the host has been silent for a second.
-    pub fn requests(&self) -> Vec<String> {
-        let describe = |entry: &Value| {
-            let (resource, part) = (text(&entry["objectRef"]["resource"]), text(&entry["objectRef"]["subresource"]));
-            format!("{} {resource}/{part}", text(&entry["verb"])).trim_end_matches('/').to_owned()
-        };
-        let read = || self.audit().iter().filter(|entry| entry["verb"] != "watch").map(describe).collect::<Vec<_>>();
-        eventually("the host falls silent", || {
-            let before = read();
-            sleep(Duration::from_secs(1));
-            (read() == before).then_some(before)
-        })
-    }
-
-    /// The requests that `act` causes.
-    pub fn cost(&self, act: impl FnOnce()) -> Vec<String> {
-        let before = self.requests().len();
-        act();
-        self.requests().split_off(before)
-    }
-
-    /// The writes that `act` causes.
-    pub fn writes(&self, act: impl FnOnce()) -> Vec<String> {
-        self.cost(act)
-            .into_iter()
-            .filter(|request| !request.starts_with("get ") && !request.starts_with("list "))
-            .collect()
-    }
-
-    pub fn open_watches(&self, resource: &str) -> usize {
-        let audit = self.audit();
-        let watches =
-            audit.iter().filter(|entry| entry["verb"] == "watch" && entry["objectRef"]["resource"] == resource);
-        watches.fold(0, |open, entry| if entry["stage"] == "ResponseStarted" { open + 1 } else { open - 1 })
     }
 }
 

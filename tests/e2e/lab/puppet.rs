@@ -1,6 +1,6 @@
 //! Plugins made from the puppet guest, each with a manifest and a kind of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
@@ -17,7 +17,10 @@ pub struct Puppet {
 impl Puppet {
     /// `controller` is merged into the one controller of the manifest.
     pub fn new(lab: &Lab, suffix: &str, controller: Value) -> Self {
-        let name = format!("{}-{suffix}", lab.name);
+        Self::at(&lab.file(""), format!("{}-{suffix}", lab.name), controller)
+    }
+
+    pub fn at(folder: &Path, name: String, controller: Value) -> Self {
         let group = format!("{name}.test");
         let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
         let status =
@@ -37,7 +40,7 @@ impl Puppet {
         let main =
             with(json!({"name": "main", "for": {"apiVersion": format!("{group}/v1"), "kind": "Puppet"}}), controller);
         let manifest = json!({"name": name, "version": "1", "crds": [crd], "controllers": [main]});
-        Self { file: lab.file(&format!("{name}.wasm")), name, manifest }.edited(|_| {})
+        Self { file: folder.join(format!("{name}.wasm")), name, manifest }.edited(|_| {})
     }
 
     /// Writes the file again, with a changed manifest.
@@ -54,6 +57,11 @@ impl Puppet {
         let padded = format!("{manifest:<8192}");
         wasm[start..start + padded.len()].copy_from_slice(padded.as_bytes());
         wasm
+    }
+
+    /// A component that has its steps built in, as a real plugin has its logic.
+    pub fn scripted(manifest: &Value, steps: &Value) -> Vec<u8> {
+        Self::describing(&format!("{manifest}\n{steps}"))
     }
 
     pub fn kind(&self) -> Value {

@@ -29,7 +29,7 @@ export!(Puppet);
 
 impl Guest for Puppet {
     fn describe() -> String {
-        String::from_utf8_lossy(std::hint::black_box(&MANIFEST)).into_owned()
+        built_in(0).unwrap_or_default().to_owned()
     }
 
     fn reconcile(controller: String) -> Outcome {
@@ -41,10 +41,15 @@ impl Guest for Puppet {
     }
 }
 
+/// The first line is the manifest, and any second one is steps.
+fn built_in(line: usize) -> Option<&'static str> {
+    str::from_utf8(std::hint::black_box(&MANIFEST)).ok()?.lines().nth(line)
+}
+
 /// A script is a list of steps, or an object with one for each controller.
 fn perform(controller: &str, script: &str) -> Outcome {
     let subject = parse(&observe::subject());
-    let annotated = subject["metadata"]["annotations"][format!("puppet/{script}")].as_str().map(parse);
+    let annotated = subject["metadata"]["annotations"][format!("puppet/{script}")].as_str().or(built_in(1)).map(parse);
     let steps = annotated.as_ref().unwrap_or(&subject["spec"][script]);
     let mut seen = Vec::new();
     let outcome = run(steps.get(controller).unwrap_or(steps), &mut seen);
