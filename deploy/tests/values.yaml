@@ -1,0 +1,53 @@
+# Sets every value, with text that YAML or a template could mistake for something else.
+image:
+  repository: registry.example.com:5000/ops/peapod
+  tag: "1.10"
+  digest: sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+  pullPolicy: Always
+imagePullSecrets: [{name: pull}]
+plugins:
+  "123":
+    labels: {peapod.dev/shard: "no"}
+    annotations: {note: "{{ .Release.Name }}: #1"}
+    spec:
+      image: registry.example.com/ops/webapp:1.2.0
+      serviceAccountName: peapod-123
+      settings:
+        big: 12345678901
+        mode: "0755"
+        switch: "on"
+        text: "{{ fail }} <no value>\n---\nkind: Secret\n\n"
+    rbac:
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: peapod-123}}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: ClusterRole
+        metadata: {name: peapod-123-watch, labels: {peapod.dev/aggregate-to-host: "true"}}
+        rules: [{apiGroups: [apps], resources: [deployments], verbs: [list, watch]}]
+shards: [blue, "no"]
+replicas: 3
+leaseDuration: 1m30s
+listen: "[::]:9090"
+log: {level: debug, format: text}
+registries:
+  ca: {configMap: authorities, key: bundle.pem}
+  plainHttp: ["lab.example.com:5000"]
+  mirrors: {registry.example.com: [near.example.com/cache, far.example.com]}
+  timeout: 1m
+cache: {dir: /cache, sizeLimit: 500Mi}
+resources: {limits: {cpu: 2}}
+serviceMonitor: {enabled: true, interval: 1m, labels: {release: monitoring}}
+prometheusRule: {enabled: true, labels: {release: monitoring}}
+dashboard: {enabled: true}
+nodeSelector: {pool: "1"}
+tolerations: [{key: dedicated, operator: Exists}]
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms: [{matchExpressions: [{key: spot, operator: DoesNotExist}]}]
+priorityClassName: system-cluster-critical
+podAnnotations: {note: "{{ .Release.Name }}: #1"}
+podLabels: {team: "true", peapod.dev/deployment: mine}
+extraArgs: ["--context=a: #b"]
+extraEnv: [{name: NO_PROXY, value: 10.0.0.0/8}]
+extraVolumes: [{name: extra, emptyDir: {}}]
+extraVolumeMounts: [{name: extra, mountPath: /extra}]
