@@ -113,12 +113,22 @@ fn a_failure_shows_the_diff_and_the_next_command_and_update_mends_it() {
 }
 
 #[test]
+fn update_writes_through_a_link() {
+    let bench = Bench::new();
+    let [link, original] = ["a.fixture.yaml", "original"].map(|name| bench.0.path().join(name));
+    std::os::unix::fs::symlink(&original, &link).unwrap();
+    succeed(bench.test(bench.fixture(json!([]), json!({"expect": {"gone": true}}))).arg("--update"));
+    assert!(link.is_symlink());
+    assert_contains(&fs::read_to_string(original).unwrap(), r#""gone": false"#);
+}
+
+#[test]
 fn a_fixture_that_cannot_fail_or_cannot_be_read_is_refused() {
     let bench = Bench::new();
     let changed = |more| bench.fixture(json!([]), more);
     for (text, cause) in [
         (changed(json!({"format": 2})), "upgrade it"),
-        (changed(json!({"steps": [{"advance": "1s"}]})), "must end with `expect"),
+        (changed(json!({"steps": [{"advance": "1s"}]})), "must end with `- expect"),
         (changed(json!({"expect": {"childs": []}})), "\"childs\" cannot be expected"),
         (changed(json!({"waive": {"crash": ""}})), "give the reason"),
         (changed(json!({"subject": {"spec": 1}})), "spec must be an object"),
@@ -126,8 +136,15 @@ fn a_fixture_that_cannot_fail_or_cannot_be_read_is_refused() {
         (changed(json!({"children": [{"kind": "ConfigMap"}]})), "children[0]: an object needs"),
         (
             changed(json!({"steps": [{"delete": named("ConfigMap", "x")}, {"expect": {}}]})),
-            "step 2: cannot delete ConfigMap default/x",
+            "steps[0]: cannot delete ConfigMap default/x",
         ),
+        (changed(json!({"steps": [{"refuse": {"kind": "Configmap"}}, {"expect": {}}]})), "nothing would be refused"),
+        (
+            changed(json!({"steps": [{"patch": {"metadata": {"name": "other"}}}, {"expect": {}}]})),
+            "to patch another object",
+        ),
+        (changed(json!({"steps": [{"advance": "1s", "expect": {}}]})), "a `-` of its own"),
+        ("format: 1\nexpect: {}\nexpect: {}\n".into(), "line 3: a key is given twice"),
         ("format: 1\n\nsubjects: {}\n".into(), "line 3: subjects: unknown field"),
     ] {
         assert_contains(&differ(&mut bench.test(text)), cause);

@@ -100,7 +100,7 @@ fn record_and_diff_write_nothing_post_nothing_and_show_no_secret() {
     lab.direct(
         &subject,
         steps(json!([
-            ["ensure", config_map("new", "1")],
+            ["ensure", config_map("new", "Basic dTptYXJrZXItM2Y5YTFjNzc=")],
             ["http", "GET", server.origin],
             ["http", "POST", server.origin],
             ["note", "a", "b"],
@@ -122,6 +122,7 @@ fn record_and_diff_write_nothing_post_nothing_and_show_no_secret() {
     succeed(&mut preview(&["record", "-o", "fixtures", "--stand-in", "port=1234"]));
     assert_eq!((persisted(&lab), lab.list(&kind("ConfigMap"))), (before, state));
     assert_eq!(server.requests(), ["GET /", "GET /"]);
+    assert_contains(&differ(&mut preview(&["record", "-o", "fixtures"])), "exists and differs");
 
     let recordings = files(&lab.file("fixtures"));
     assert!(

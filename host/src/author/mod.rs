@@ -3,7 +3,8 @@
 mod cargo;
 
 use std::{
-    io::ErrorKind,
+    fs::File,
+    io::{ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
@@ -48,9 +49,18 @@ pub fn build(project: &Path) -> Result<Vec<u8>> {
 
 /// Replaces a file in one step, so that a running host never sees half of it.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let partial = path.with_extension(format!("{}.partial", std::process::id()));
-    let written = std::fs::write(&partial, bytes).and_then(|()| std::fs::rename(&partial, path));
-    written
+    // A link stays a link, and a private file private.
+    let target = path.canonicalize().unwrap_or_else(|_| path.into());
+    let partial = target.with_extension(format!("{}.partial", std::process::id()));
+    let replace = || {
+        let mut file = File::create(&partial)?;
+        if let Ok(earlier) = target.metadata() {
+            file.set_permissions(earlier.permissions())?;
+        }
+        file.write_all(bytes)?;
+        std::fs::rename(&partial, &target)
+    };
+    replace()
         .inspect_err(|_| drop(std::fs::remove_file(&partial)))
         .with_context(|| format!("cannot write {}", path.display()))
 }

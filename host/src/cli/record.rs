@@ -31,9 +31,12 @@ pub struct Record {
     /// One subject, or all of a kind [default: all of the plugin's]
     #[arg(index = 2, value_name = "KIND[/NAME]")]
     subject: Option<String>,
-    /// The folder to write to. An earlier recording of a subject is replaced
+    /// The folder to write to
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     output: PathBuf,
+    /// Replace an earlier recording that differs, with any edits in it
+    #[arg(long)]
+    force: bool,
     /// Go on recording one subject's changes as steps, until it is deleted or Ctrl-C
     #[arg(long, requires = "subject")]
     follow: bool,
@@ -49,6 +52,7 @@ struct Session {
     tested: Tested,
     chosen: HashMap<String, String>,
     folder: PathBuf,
+    force: bool,
 }
 
 impl Record {
@@ -76,6 +80,7 @@ impl Record {
             preview,
             chosen: self.stand_ins.chosen(),
             folder: self.output,
+            force: self.force,
         };
         let (bar, mut recorded, mut failed) = (progress(subjects.len()), Vec::new(), 0);
         for subject in bar.wrap_iter(subjects.into_iter()) {
@@ -114,7 +119,10 @@ impl Session {
 
     async fn begin(&self, subject: &Subject) -> Result<Option<Capture>> {
         let Some(capture) = self.preview.capture(subject).await? else { return Ok(None) };
-        write_atomically(&self.path(subject), self.text(std::slice::from_ref(&capture), false).await?.as_bytes())?;
+        let (path, text) = (self.path(subject), self.text(std::slice::from_ref(&capture), false).await?);
+        let would_lose = std::fs::read(&path).is_ok_and(|earlier| earlier != text.as_bytes());
+        ensure!(self.force || !would_lose, "{} exists and differs: move it away, or pass --force", path.display());
+        write_atomically(&path, text.as_bytes())?;
         Ok(Some(capture))
     }
 

@@ -14,4 +14,4 @@ pub use failure::Failure;
 pub use finalizers::store_journal;
 pub use run::{Executed, Memory, execute};
 pub use server::{Reply, Request, Server, Write, found, is_gone, metadata_patch};
-pub use writer::{ATTEMPTS, Action, Change};
+pub use writer::{ATTEMPTS, Action, Change, create_only};

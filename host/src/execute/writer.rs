@@ -98,8 +98,7 @@ impl<'a> Writer<'a> {
 
     /// Fails with a conflict if the name is taken.
     pub async fn create(&mut self, target: &Permitted<Target>, body: &Value) -> Reply {
-        // No stored object has this version, and an apply that creates ignores it.
-        let body = with_metadata(body, "resourceVersion", "1");
+        let body = create_only(body);
         let created = self.server.write(target, Request::Apply { body: &body, force: true }, self.write()).await?;
         Ok(self.record(Action::Created, target, None, created))
     }
@@ -192,6 +191,11 @@ impl<'a> Writer<'a> {
         self.server.learn(target.kind(), object, exists);
         self.newest.insert(object.uid.clone(), object.clone());
     }
+}
+
+/// For an apply that must fail if the object exists: no stored object has this version, and creating ignores it.
+pub fn create_only(body: &Value) -> Value {
+    with_metadata(body, "resourceVersion", "1")
 }
 
 fn with_metadata(body: &Value, field: &str, value: &str) -> Value {

@@ -51,15 +51,6 @@ impl Secrets {
         fault.reason.because(self.redact_message(&fault.message))
     }
 
-    pub fn redact_json(&self, value: &mut Value) {
-        match value {
-            Value::String(text) => *text = self.redact(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.redact_json(item)),
-            Value::Object(members) => members.values_mut().for_each(|member| self.redact_json(member)),
-            _ => {}
-        }
-    }
-
     /// Like [`Self::redact`], but drops the end of a very long text.
     pub fn redact_message(&self, text: &str) -> String {
         self.redact_within(text, MESSAGE_BYTES)

@@ -34,19 +34,22 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
 
 /// The documents that are not empty. An error never quotes the file, which may hold a Secret.
 pub fn documents(text: &str) -> Result<Vec<Document>, String> {
-    if let Some(documents) = json_stream(text) {
-        return Ok(documents);
-    }
-    let documents =
-        serde_saphyr::from_multiple_with_options::<Spanned<Node>>(text, options()).map_err(|error| explain(&error))?;
+    json_stream(text).map_or_else(|| yaml_stream(text, DuplicateKeyPolicy::LastWins), Ok)
+}
+
+fn yaml_stream(text: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Document>, String> {
+    let documents = with_deep_stack(|| {
+        serde_saphyr::from_multiple_with_options::<Spanned<Node>>(text, options(duplicate_keys))
+            .map_err(|error| explain(&error))
+    })?;
     let documents =
         documents.into_iter().map(|document| Document { line: document.referenced.line(), value: document.value.0 });
     Ok(documents.filter(|document| !document.value.is_null()).collect())
 }
 
-/// The one object that a file holds.
+/// The one object that a file of Peapod's own holds. A key that is given twice is an error, so that no half is ignored.
 pub fn single(text: &str) -> Result<Members, String> {
-    let mut documents = documents(text)?.into_iter();
+    let mut documents = yaml_stream(text, DuplicateKeyPolicy::Error)?.into_iter();
     match (documents.next(), documents.next()) {
         (None, _) => Ok(Members::new()),
         (Some(Document { value: Value::Object(members), .. }), None) => Ok(members),
@@ -86,7 +89,16 @@ pub fn objects(text: &str) -> Result<Vec<Document>, String> {
 
 /// The line at which a text stops fitting a type.
 pub fn misfit_line<T: DeserializeOwned>(text: &str) -> Option<u64> {
-    Some(serde_saphyr::from_str_with_options::<T>(text, options()).err()?.location()?.line())
+    let misfit = || serde_saphyr::from_str_with_options::<T>(text, options(DuplicateKeyPolicy::Error)).err();
+    with_deep_stack(|| Ok(misfit().and_then(|error| Some(error.location()?.line())))).ok()?
+}
+
+/// Unoptimised, the parser needs more stack for the deepest input than a thread has by default.
+fn with_deep_stack<T: Send>(parse: impl FnOnce() -> Result<T, String> + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let parser = std::thread::Builder::new().stack_size(16 << 20).spawn_scoped(scope, parse);
+        parser.map_err(|error| error.to_string())?.join().map_err(|_| "the YAML parser has a bug; please report it")?
+    })
 }
 
 /// Text that any reader might take for something else is quoted.
@@ -128,7 +140,7 @@ fn json_stream(text: &str) -> Option<Vec<Document>> {
     }
 }
 
-fn options() -> Options {
+fn options(duplicate_keys: DuplicateKeyPolicy) -> Options {
     serde_saphyr::options! {
         // The file's size bounds all of these.
         budget: serde_saphyr::budget! {
@@ -142,7 +154,7 @@ fn options() -> Options {
             enforce_alias_anchor_ratio: false,
         },
         alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_ALIASED_NODES },
-        duplicate_keys: DuplicateKeyPolicy::LastWins,
+        duplicate_keys: duplicate_keys,
         legacy_octal_numbers: true,
         emit_comments: false,
         with_snippet: false,
@@ -158,6 +170,7 @@ fn explain(error: &serde_saphyr::Error) -> String {
         limit if limit.contains("replay") || limit.contains("budget") => {
             format!("its aliases expand past the limit of {MAX_ALIASED_NODES} values or {}", size(MAX_BYTES))
         }
+        twice if twice.contains("duplicate") => "a key is given twice: merge the two".into(),
         _ => message.split(" at line ").next().unwrap_or_default().to_owned(),
     };
     error.location().map_or(cause.clone(), |place| format!("line {}: {cause}", place.line()))
@@ -248,7 +261,7 @@ mod tests {
             let [key, text] =
                 [(); 2].map(|()| (0..rng.usize(..4)).map(|_| rng.choice(pieces).unwrap()).collect::<String>());
             let value = json!({"a": {key: [text, {}, [], 1.5, null]}, "b": text});
-            assert_eq!(single(&write(&value)).map(Value::from), Ok(value));
+            assert_eq!(documents(&write(&value)).unwrap()[0].value, value);
         }
     }
 

@@ -7,8 +7,8 @@ use super::{Difference, Preview, Subject, dry_run::DryRun, hold};
 use crate::{
     engine::decide,
     execute::{Memory, Request, Server, Write, execute},
-    fixture::without_marks,
-    model::{Fault, LAST_APPLIED, Outcome, Secrets, crd, marks},
+    fixture::{Recorder, hide, without_marks},
+    model::{Fault, LAST_APPLIED, Outcome, crd, marks},
 };
 
 /// No value of a Secret is left in it.
@@ -27,52 +27,51 @@ impl Preview {
             applied
                 .map_err(|failure| failure.fault(format_args!("try {target}; pass --skip-crds to leave CRDs out")))?;
         }
-        Ok(visible(server.into_differences(), Secrets::default()))
+        Ok(visible(server.into_differences()))
     }
 
     /// One turn with dry runs. `None` if the object is not the controller's business.
     pub async fn diff(&self, subject: &Subject) -> Result<Option<Previewed>> {
-        let Some(case) = self.case(subject).await? else { return Ok(None) };
+        let Some(mut case) = self.case(subject).await? else { return Ok(None) };
+        let recorder = Recorder::attach(&mut case);
         let (target, before, case) = (case.owner.subject.clone(), case.subject.value(), hold(case)?);
         let Some(decision) = decide(case).await else { return Ok(None) };
         let server = DryRun::new(self.cache.client());
         let verdict = execute(&server, &decision, &mut Memory::default()).await.verdict;
         let held = Difference { target, before, after: decision.subject.value() };
-        let differences = [held].into_iter().chain(server.into_differences()).collect();
-        Ok(Some(Previewed { verdict, differences: visible(differences, decision.secrets) }))
+        let mut differences = visible([held].into_iter().chain(server.into_differences()).collect());
+        let secrets: Vec<Value> = differences
+            .iter_mut()
+            .filter(|difference| difference.target.kind().is_secret())
+            .flat_map(mask_secret)
+            .collect();
+        let objects = differences.iter_mut().flat_map(|difference| [&mut difference.before, &mut difference.after]);
+        hide(&recorder.finish(None), &secrets, objects);
+        Ok(Some(Previewed { verdict, differences }))
     }
 }
 
-/// The differences that a person would care about, with secret values masked.
-fn visible(mut differences: Vec<Difference>, mut secrets: Secrets) -> Vec<Difference> {
-    for Difference { target, before, after } in &mut differences {
-        for object in [&mut *before, &mut *after] {
-            *object = without_noise(object.take());
-        }
-        if target.kind().is_secret() {
-            [&*before, &*after].iter().for_each(|secret| secrets.learn(secret.get("data"), None));
-            let old = before["data"].clone();
-            hide(before, |_, _| "(hidden)");
-            hide(
-                after,
-                |key, value| if old.get(key).is_none_or(|old| old == value) { "(hidden)" } else { "(hidden, changed)" },
-            );
-        }
-    }
-    differences.retain(|difference| difference.before != difference.after);
-    for difference in &mut differences {
-        [&mut difference.before, &mut difference.after].into_iter().for_each(|object| secrets.redact_json(object));
-    }
-    differences
+/// The differences that a person would care about.
+fn visible(differences: Vec<Difference>) -> Vec<Difference> {
+    let quiet = |Difference { target, before, after }| Difference {
+        target,
+        before: without_noise(before),
+        after: without_noise(after),
+    };
+    differences.into_iter().map(quiet).filter(|difference| difference.before != difference.after).collect()
 }
 
-fn hide(secret: &mut Value, mask: impl Fn(&str, &Value) -> &'static str) {
-    secret
-        .get_mut("data")
-        .and_then(Value::as_object_mut)
-        .into_iter()
-        .flatten()
-        .for_each(|(key, value)| *value = mask(key, value).into());
+/// Returns the Secret as it really is and would be.
+fn mask_secret(Difference { before, after, .. }: &mut Difference) -> [Value; 2] {
+    let real = [before.clone(), after.clone()];
+    for secret in [before, after] {
+        for (key, value) in secret.get_mut("data").and_then(Value::as_object_mut).into_iter().flatten() {
+            *value =
+                if real[0]["data"].get(key).is_none_or(|old| old == value) { "(hidden)" } else { "(hidden, changed)" }
+                    .into();
+        }
+    }
+    real
 }
 
 fn without_noise(mut object: Value) -> Value {
