@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test lint bench-fixtures
+.PHONY: demo demo-once test lint image deploy-files bench-fixtures bench-hosting
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -15,5 +15,16 @@ test:
 lint:
 	@scripts/lint
 
+# Builds the container image with buildah.
+image:
+	@scripts/image $(IMAGE)
+
+# Generates deploy/peapod.yaml from the chart.
+deploy-files:
+	@scripts/deploy-files
+
 bench-fixtures:
 	@tests/bench-fixtures
+
+bench-hosting:
+	@tests/bench-hosting

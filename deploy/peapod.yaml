@@ -417,7 +417,7 @@ spec:
             timeoutSeconds: 5
           resources:
             limits:
-              memory: 3Gi
+              memory: 5Gi
             requests:
               cpu: 100m
               memory: 256Mi

@@ -68,19 +68,27 @@ need_kubernetes() {
   conda_env kubernetes "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd=3.4.16 openssl=3
 }
 
-# conda-forge's Prometheus has no promtool, so it is unpacked from the distribution's package.
-need_promtool() {
-  local folder=$DEV_DIR/promtool
+# debian_program PROGRAM PACKAGE...: unpacks the first of these packages that the distribution has, and puts it on PATH.
+debian_program() {
+  local folder=$DEV_DIR/$1 package
   export PATH=$PATH:$folder/usr/bin
-  ! have promtool || return 0
-  have apt-get || die "the tests need promtool: install it from Prometheus' release or your distribution"
-  say "Fetching promtool into $folder"
+  ! have "$1" || return 0
+  have apt-get || die "the tests need $1: install it from its makers or your distribution"
+  say "Fetching $1 into $folder"
   local apt=(apt-get -o "Dir::State::Lists=$folder/lists" -o "Dir::Cache=$folder/cache" -o "APT::Sandbox::User=$(id -un)")
   rm -rf "$folder" && mkdir -p "$folder"/{lists,cache/archives}/partial
   "${apt[@]}" update >&2 || true
-  (cd "$folder" && { "${apt[@]}" download promtool 2>/dev/null || "${apt[@]}" download prometheus; } && dpkg-deb -x ./*.deb .) >&2 ||
-    die "cannot fetch promtool; check the network, or put one on PATH"
+  for package in "${@:2}"; do (cd "$folder" && "${apt[@]}" download "$package") >&2 && break; done
+  dpkg-deb -x "$folder"/*.deb "$folder" || die "cannot fetch $1; check the network, or put one on PATH"
   rm -rf "$folder"/{lists,cache,*.deb}
+}
+
+# conda-forge's Prometheus has no promtool.
+need_promtool() { debian_program promtool promtool prometheus; }
+
+need_registry_tools() {
+  debian_program docker-registry docker-registry
+  conda_env oci oras=1.2.3 cosign=3.0.4
 }
 
 # Builds peapod and puts it on PATH.

@@ -47,13 +47,13 @@ cache:
   sizeLimit: 2Gi
 
 # The limit is far above the request because compiling a plugin briefly takes several hundred MiB,
-# and the host lets a compiler reach 2Gi before it refuses the plugin.
+# and the host lets each of its two compilers reach 2Gi before it refuses the plugin.
 resources:
   requests:
     cpu: 100m
     memory: 256Mi
   limits:
-    memory: 3Gi
+    memory: 5Gi
 
 # The first two need the Prometheus operator. The labels are those that it, or Grafana's sidecar, selects on.
 serviceMonitor:

@@ -12,5 +12,6 @@ pub mod engine;
 pub mod execute;
 pub mod fixture;
 pub mod model;
+pub mod oci;
 pub mod preview;
 pub mod sandbox;

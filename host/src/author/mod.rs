@@ -1,6 +1,7 @@
 //! Plugin projects on disk: building them, and reading what was built.
 
 mod cargo;
+mod source;
 
 use std::{
     fs::File,
@@ -11,6 +12,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use tokio::io::AsyncReadExt;
 
+pub use self::source::{Fetcher, Source};
 use crate::{model::text::size, sandbox::Limits};
 
 /// Where a project's component is written.

@@ -10,10 +10,7 @@ use super::{
     preview::{PreviewArgs, progress},
     print,
 };
-use crate::{
-    model::{Outcome, text::one_line},
-    preview::{Difference, Previewed},
-};
+use crate::{model::text::one_line, preview::Difference};
 
 const AT_ONCE: usize = 8;
 
@@ -52,14 +49,11 @@ impl Diff {
             .buffered(AT_ONCE);
         while let Some(((_, target), previewed)) = results.next().await {
             bar.inc(1);
-            let Some(Previewed { verdict, differences }) = previewed? else { continue };
+            let Some(previewed) = previewed? else { continue };
             subjects += 1;
-            let mut report: Vec<String> = differences.iter().map(|difference| tally.describe(difference)).collect();
-            let failure = match &verdict {
-                Ok(Outcome::Done | Outcome::Waiting(_)) => None,
-                Ok(outcome) => Some(outcome.message()),
-                Err(fault) => Some(fault.message.as_str()),
-            };
+            let mut report: Vec<String> =
+                previewed.differences.iter().map(|difference| tally.describe(difference)).collect();
+            let failure = previewed.failure();
             failing += usize::from(failure.is_some());
             report.extend(failure.map(|message| paint(RED, &one_line(&format!("fail {target}: {message}")))));
             bar.suspend(|| report.iter().try_for_each(|part| print(part)))?;
@@ -75,12 +69,9 @@ impl Diff {
 }
 
 impl Tally {
-    fn describe(&mut self, Difference { target, before, after }: &Difference) -> String {
-        let (verb, lines) = match (before.is_null(), after.is_null()) {
-            (_, true) => ("delete", Vec::new()),
-            (true, _) => ("create", difference::lines(before, after)),
-            _ => ("change", difference::lines(before, after)),
-        };
+    fn describe(&mut self, difference: &Difference) -> String {
+        let (Difference { target, before, after }, verb) = (difference, difference.verb());
+        let lines = if after.is_null() { Vec::new() } else { difference::lines(before, after) };
         self.0.entry(verb).or_default().insert(target.identity());
         format!("{}\n{}", one_line(&format!("{verb} {target}")), difference::coloured(&lines))
     }

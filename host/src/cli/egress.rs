@@ -1,16 +1,15 @@
 //! The options that let plugins use HTTP.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Args;
-use reqwest::Certificate;
 
-use super::{input, sandbox::parse_duration};
-use crate::egress::{Allowance, Egress};
+use super::input;
+use crate::{
+    egress::{Allowance, Egress, certificates},
+    model::text::parse_duration,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "HTTP")]
@@ -31,15 +30,11 @@ impl EgressArgs {
         let mut roots = Vec::new();
         for path in &self.http_ca {
             roots.extend(
-                certificates(path).with_context(|| format!("cannot read the certificates in {}", path.display()))?,
+                input::read(path)
+                    .and_then(|pem| certificates(&pem))
+                    .with_context(|| format!("cannot read the certificates in {}", path.display()))?,
             );
         }
         Egress::new(self.allow_http.clone(), roots, self.http_timeout)
     }
-}
-
-fn certificates(path: &Path) -> Result<Vec<Certificate>> {
-    let certificates = Certificate::from_pem_bundle(input::read(path)?.as_bytes())?;
-    ensure!(!certificates.is_empty(), "it has no BEGIN CERTIFICATE block: convert it to PEM");
-    Ok(certificates)
 }

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum, ValueHint};
 
-use super::{print, sandbox::SandboxArgs};
+use super::{print, sandbox::LoadArgs};
 use crate::model::graph;
 
 /// Print a controller's state machine or, if it has none, the kinds that it touches
@@ -12,7 +12,7 @@ use crate::model::graph;
   peapod graph plugins/webapp
   peapod graph plugins/webapp -o dot | dot -Tsvg > webapp.svg")]
 pub struct Graph {
-    /// A .wasm file, or a built project's folder
+    /// A .wasm file, a built project's folder, or a reference
     #[arg(value_hint = ValueHint::AnyPath)]
     plugin: PathBuf,
     /// The controller to draw [default: the first with states, or else the first]
@@ -22,7 +22,7 @@ pub struct Graph {
     #[arg(short, long, value_name = "FORMAT", default_value = "mermaid")]
     output: Format,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    loader: LoadArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -33,7 +33,7 @@ enum Format {
 
 impl Graph {
     pub async fn run(self) -> Result<()> {
-        let plugin = self.sandbox.load(&self.plugin).await?;
+        let plugin = self.loader.load(&self.plugin).await?;
         let controllers = &plugin.manifest.controllers;
         let chosen = match &self.controller {
             Some(name) => controllers.iter().find(|controller| controller.name == *name),

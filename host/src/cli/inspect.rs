@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::{Args, ValueEnum, ValueHint};
 use serde_json::json;
 
-use super::{print, sandbox::SandboxArgs};
+use super::{print, sandbox::LoadArgs};
 use crate::{
+    author::Source,
     model::{Grant, crd},
     sandbox::Plugin,
 };
@@ -17,7 +18,7 @@ use crate::{
   peapod inspect plugin.wasm -o json | jq .manifest.controllers
   peapod inspect plugin.wasm --crds | kubectl apply --server-side -f -")]
 pub struct Inspect {
-    /// A .wasm file, or a built project's folder
+    /// A .wasm file, a built project's folder, or a reference
     #[arg(value_hint = ValueHint::AnyPath)]
     plugin: PathBuf,
     /// The form of the output
@@ -27,7 +28,7 @@ pub struct Inspect {
     #[arg(long, conflicts_with = "output")]
     crds: bool,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    loader: LoadArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -38,23 +39,28 @@ enum Format {
 
 impl Inspect {
     pub async fn run(self) -> Result<()> {
-        let plugin = self.sandbox.load(&self.plugin).await?;
+        let (plugin, image) =
+            self.loader.load_into(&self.loader.sandbox.start()?, &Source::named(&self.plugin)?).await?;
+        let image = image.map(|image| image.to_string());
         print(&match self.output {
             _ if self.crds => {
                 format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": plugin.manifest.completed_crds()}))
             }
             Format::Json => format!(
                 "{:#}",
-                json!({"digest": plugin.digest, "size": plugin.bytes, "manifest": plugin.manifest.document()})
+                json!({"image": image, "digest": plugin.digest, "size": plugin.bytes, "manifest": plugin.manifest.document()})
             ),
-            Format::Text => summary(&plugin)?,
+            Format::Text => summary(&plugin, image)?,
         })
     }
 }
 
-fn summary(plugin: &Plugin) -> Result<String> {
+fn summary(plugin: &Plugin, image: Option<String>) -> Result<String> {
     let (manifest, mut text) = (&plugin.manifest, String::new());
     writeln!(text, "{} {}", manifest.name, manifest.version)?;
+    if let Some(image) = image {
+        writeln!(text, "  image    {image}")?;
+    }
     writeln!(text, "  digest   {}", plugin.digest)?;
     writeln!(text, "  size     {} KB", plugin.bytes.div_ceil(1000))?;
     for definition in &manifest.crds {

@@ -11,8 +11,12 @@ mod input;
 mod inspect;
 mod junit;
 mod logging;
+mod manifests;
 mod preview;
+mod pull;
+mod push;
 mod record;
+mod registry;
 mod release;
 mod render;
 mod run;
@@ -61,6 +65,9 @@ enum Command {
     Test(test::Test),
     Record(record::Record),
     Diff(diff::Diff),
+    Push(push::Push),
+    Pull(pull::Pull),
+    Manifests(manifests::Manifests),
     Run(run::Run),
     Release(release::Release),
     Completions(completions::Completions),
@@ -78,6 +85,9 @@ impl Cli {
             Command::Test(test) => block_on(test.run()),
             Command::Record(record) => block_on(record.run()),
             Command::Diff(diff) => block_on(diff.run()),
+            Command::Push(push) => block_on(push.run()),
+            Command::Pull(pull) => block_on(pull.run()),
+            Command::Manifests(manifests) => block_on(manifests.run()),
             Command::Run(run) => block_on(run.run()),
             Command::Completions(completions) => completions.run(),
         };

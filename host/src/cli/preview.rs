@@ -6,12 +6,12 @@ use anyhow::Result;
 use clap::{Args, ValueHint};
 use indicatif::{ProgressBar, ProgressFinish};
 
-use super::{cluster::ClusterArgs, egress::EgressArgs, sandbox::SandboxArgs, settings::SettingsArgs};
+use super::{cluster::ClusterArgs, egress::EgressArgs, sandbox::LoadArgs, settings::SettingsArgs};
 use crate::{cluster::Client, preview::Preview};
 
 #[derive(Args)]
 pub struct PreviewArgs {
-    /// A .wasm file, or a built project's folder
+    /// A .wasm file, a built project's folder, or a reference
     #[arg(index = 1, value_hint = ValueHint::AnyPath)]
     plugin: PathBuf,
     #[command(flatten)]
@@ -21,12 +21,12 @@ pub struct PreviewArgs {
     #[command(flatten)]
     egress: EgressArgs,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    loader: LoadArgs,
 }
 
 impl PreviewArgs {
     pub async fn start(&self, client: Client, namespace: Option<String>) -> Result<Preview> {
-        let plugin = Arc::new(self.sandbox.load(&self.plugin).await?);
+        let plugin = Arc::new(self.loader.load(&self.plugin).await?);
         let settings = self.settings.read_for(&plugin.manifest.name)?;
         Ok(Preview::new(client, plugin, namespace, settings, self.egress.start()?))
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum, ValueHint};
 use serde_json::{Value, json};
 
-use super::{cluster::parse_namespace, input, print, sandbox::SandboxArgs, settings::SettingsArgs};
+use super::{cluster::parse_namespace, input, print, sandbox::LoadArgs, settings::SettingsArgs};
 use crate::{
     fixture::{self, SUFFIXES},
     model::{json::Members, yaml},
@@ -21,7 +21,7 @@ const HEAD: [&str; 5] = ["subject", "controller", "outcome", "message", "state"]
   peapod render plugins/website plugins/website/example.yaml
   kubectl get website,configmap,deployment -o yaml | peapod render plugins/website - --explain")]
 pub struct Render {
-    /// A .wasm file, or a built project's folder
+    /// A .wasm file, a built project's folder, or a reference
     #[arg(value_hint = ValueHint::AnyPath)]
     plugin: PathBuf,
     /// YAML or JSON files, folders of them, or - for standard input
@@ -45,7 +45,7 @@ pub struct Render {
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    loader: LoadArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -56,7 +56,7 @@ enum Format {
 
 impl Render {
     pub async fn run(self) -> Result<()> {
-        let (objects, plugin) = (self.objects()?, Arc::new(self.sandbox.load(&self.plugin).await?));
+        let (objects, plugin) = (self.objects()?, Arc::new(self.loader.load(&self.plugin).await?));
         let settings = self.settings.read_for(&plugin.manifest.name)?;
         let options = fixture::Render {
             namespace: self.namespace,

@@ -1,34 +1,45 @@
-use std::{collections::HashSet, path::PathBuf};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use clap::{Args, ValueHint};
+use clap::{ArgGroup, Args, ValueHint};
 
 use super::{
-    cluster::ClusterArgs,
+    cluster::{ClusterArgs, parse_namespace},
     egress::EgressArgs,
     interrupted,
-    sandbox::SandboxArgs,
+    sandbox::LoadArgs,
     settings::{SettingsArgs, StandInArgs},
 };
 use crate::{
-    author::component_path,
-    daemon::{self, FlightRecorder},
+    author::Source,
+    daemon::{Admin, FlightRecorder, Host, files, plugins},
+    model::text::{is_dns_label, parse_duration},
 };
+
+/// What a Plugin object says for itself.
+const FOR_NAMED_PLUGINS: [&str; 8] =
+    ["skip_crds", "settings", "secret_settings", "namespace", "allow_http", "http_ca", "http_timeout", "verify_key"];
 
 /// Serve plugins on a cluster until stopped
 ///
-/// Installs their CRDs, and loads a plugin again when its file changes. If the new version is bad,
-/// the old one goes on. Stopping deletes nothing.
+/// With no PLUGIN, it serves the cluster's Plugin objects, each under its own account, and elects a leader.
+/// Otherwise it acts as you: it installs the plugins' CRDs, and loads a plugin again when its file changes.
+/// If a new version is bad, the old one goes on. Stopping deletes nothing.
 #[derive(Args)]
 #[command(after_help = "Examples:
   peapod run plugins/greeting plugins/website
-  peapod run --context staging --namespace shop website.wasm
+  peapod run --context staging --namespace shop registry.example.com/ops/website:1.0.0
   peapod run --allow-http https://git.example.com git-repository.wasm
-  peapod run --settings website=settings.yaml --log-format json website.wasm")]
+  peapod run --settings website=settings.yaml --log-format json website.wasm
+  peapod run --listen 127.0.0.1:8080 --host-namespace peapod-system")]
+#[command(group = ArgGroup::new("for_named_plugins").args(FOR_NAMED_PLUGINS).multiple(true).requires("plugins"))]
 pub struct Run {
-    /// A .wasm file, or a built project's folder
-    #[arg(value_name = "PLUGIN", required = true, value_hint = ValueHint::AnyPath)]
+    /// A .wasm file, a built project's folder, or a reference
+    #[arg(value_name = "PLUGIN", value_hint = ValueHint::AnyPath)]
     plugins: Vec<PathBuf>,
+    /// Serve /healthz, /readyz and /metrics on this address and port
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<SocketAddr>,
     /// Save each kind of failed call in this folder, as a fixture that reproduces it
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     record_failures: Option<PathBuf>,
@@ -40,37 +51,84 @@ pub struct Run {
     #[command(flatten)]
     stand_ins: StandInArgs,
     #[command(flatten)]
+    hosting: HostingArgs,
+    #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
     egress: EgressArgs,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    loader: LoadArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "With no PLUGIN")]
+#[group(conflicts_with = "plugins")]
+struct HostingArgs {
+    /// Where the plugins' accounts and the leases are [default: that of the host's account, or the context's]
+    #[arg(long, value_name = "NAME", value_parser = parse_namespace)]
+    host_namespace: Option<String>,
+    /// Serve the Plugins whose label peapod.dev/shard has this value [default: those with no such label]
+    #[arg(long, value_name = "NAME", value_parser = parse_shard)]
+    shard: Option<String>,
+    /// A standby takes over within this time of the leader's death
+    #[arg(long, value_name = "DURATION", value_parser = parse_lease, default_value = "15s")]
+    lease_duration: Duration,
 }
 
 impl Run {
     pub async fn run(self) -> Result<()> {
-        let mut named = HashSet::new();
-        let options = daemon::Options {
-            files: self
-                .plugins
-                .iter()
-                .map(|plugin| component_path(plugin))
-                .filter(|file| named.insert(file.clone()))
-                .collect(),
-            namespace: self.cluster.namespace.clone(),
-            egress: self.egress.start()?,
-            limits: self.sandbox.limits(),
-            settings: self.settings.read_all()?,
-            flight_recorder: self
-                .record_failures
-                .map(|folder| FlightRecorder::new(folder, self.stand_ins.chosen()))
-                .transpose()?,
-            install_crds: !self.skip_crds,
-        };
-        let mut shutdown = std::pin::pin!(interrupted()?);
-        tokio::select! {
-            client = self.cluster.connect() => daemon::run(client?, self.sandbox.start()?, options, shutdown).await,
-            () = &mut shutdown => Ok(()),
+        let (mut shutdown, admin) = (std::pin::pin!(interrupted()?), Arc::new(Admin::default()));
+        let files = self.files()?;
+        let flight_recorder =
+            self.record_failures.map(|folder| FlightRecorder::new(folder, self.stand_ins.chosen())).transpose()?;
+        if let Some(address) = self.listen {
+            admin.listen(address).await?;
         }
+        let client = tokio::select! {
+            client = self.cluster.connect() => client?,
+            () = &mut shutdown => return Ok(()),
+        };
+        let host = Host { client, sandbox: self.loader.sandbox.start()?, admin, flight_recorder };
+        if !files.sources.is_empty() {
+            return files::run(host, files, shutdown).await;
+        }
+        let HostingArgs { host_namespace: namespace, shard, lease_duration } = self.hosting;
+        let options = plugins::Options {
+            namespace,
+            shard,
+            lease_duration,
+            registries: files.fetcher.registries,
+            limits: files.limits,
+        };
+        plugins::run(host, options, shutdown).await
     }
+
+    fn files(&self) -> Result<files::Options> {
+        let mut sources = Vec::new();
+        for plugin in &self.plugins {
+            let source = Source::named(plugin)?;
+            sources.extend((!sources.contains(&source)).then_some(source));
+        }
+        Ok(files::Options {
+            sources,
+            fetcher: self.loader.fetcher()?,
+            namespace: self.cluster.namespace.clone(),
+            limits: self.loader.sandbox.limits(),
+            settings: self.settings.read_all()?,
+            install_crds: !self.skip_crds,
+            egress: self.egress.start()?.into(),
+        })
+    }
+}
+
+fn parse_shard(text: &str) -> Result<String, &'static str> {
+    is_dns_label(text).then(|| text.to_owned()).ok_or("a shard's name has only lower-case letters, digits and hyphens")
+}
+
+/// A Lease holds whole seconds.
+fn parse_lease(text: &str) -> Result<Duration, &'static str> {
+    parse_duration(text)
+        .ok()
+        .filter(|duration| duration.subsec_nanos() == 0)
+        .ok_or("write whole seconds, such as 15s, up to 1h")
 }

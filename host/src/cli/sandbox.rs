@@ -11,8 +11,11 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Args;
 
+use super::registry::{RegistryArgs, progress};
 use crate::{
-    author::{component_path, read_component},
+    author::{Fetcher, Source},
+    model::text::{parse_duration, parse_size},
+    oci::Image,
     sandbox::{Limits, Plugin, Sandbox},
 };
 
@@ -25,9 +28,18 @@ pub struct SandboxArgs {
     /// The memory that one call of a plugin may use [default: 64Mi]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     memory_limit: Option<usize>,
-    /// Where compiled code is kept [default: ~/.cache/peapod]
+    /// Where pulled plugins and compiled code are kept [default: ~/.cache/peapod]
     #[arg(long, env = "PEAPOD_CACHE_DIR", value_name = "DIR")]
     cache_dir: Option<PathBuf>,
+}
+
+/// The same, for a command whose plugin may be a reference.
+#[derive(Args)]
+pub struct LoadArgs {
+    #[command(flatten)]
+    pub sandbox: SandboxArgs,
+    #[command(flatten)]
+    registry: RegistryArgs,
 }
 
 impl SandboxArgs {
@@ -44,18 +56,31 @@ impl SandboxArgs {
             .build()?;
         // They last as long as the process, and a runtime cannot be dropped from within another.
         let guests = Box::leak(Box::new(guests)).handle().clone();
-        Sandbox::new(own_binary()?, self.cache_dir.clone().or_else(default_cache), guests)
+        Sandbox::new(own_binary()?, self.cache(), guests)
+    }
+
+    fn cache(&self) -> Option<PathBuf> {
+        self.cache_dir.clone().or_else(default_cache)
+    }
+}
+
+impl LoadArgs {
+    pub fn fetcher(&self) -> Result<Fetcher> {
+        self.registry.fetcher(self.sandbox.cache())
     }
 
     /// Loads the plugin that a `PLUGIN` argument names.
     pub async fn load(&self, plugin: &Path) -> Result<Plugin> {
-        self.load_into(&self.start()?, plugin).await
+        Ok(self.load_into(&self.sandbox.start()?, &Source::named(plugin)?).await?.0)
     }
 
-    pub async fn load_into(&self, sandbox: &Arc<Sandbox>, plugin: &Path) -> Result<Plugin> {
-        let path = component_path(plugin);
-        let load = async { sandbox.load(read_component(&path).await?, self.limits()).await };
-        load.await.with_context(|| format!("cannot load {}", path.display()))
+    /// A plugin from a registry comes with its reference, pinned to the digest.
+    pub async fn load_into(&self, sandbox: &Arc<Sandbox>, source: &Source) -> Result<(Plugin, Option<Image>)> {
+        let load = async {
+            let (wasm, image) = self.fetcher()?.fetch(source, Some(&progress())).await?;
+            anyhow::Ok((sandbox.load(wasm, self.sandbox.limits()).await?, image))
+        };
+        load.await.with_context(|| format!("cannot load {source}"))
     }
 }
 
@@ -73,25 +98,4 @@ fn own_binary() -> Result<PathBuf> {
 fn default_cache() -> Option<PathBuf> {
     let xdg = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
     Some(xdg.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("peapod"))
-}
-
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
-    let sensible = Duration::from_millis(1)..=Duration::from_secs(3600);
-    duration
-        .filter(|duration| sensible.contains(duration))
-        .ok_or_else(|| "write a time such as 500ms or 5s, up to 1h".into())
-}
-
-fn parse_size(text: &str) -> Result<usize, String> {
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let unit: Option<usize> = match unit.strip_suffix('B').unwrap_or(unit) {
-        "Mi" => Some(1 << 20),
-        "Gi" => Some(1 << 30),
-        _ => None,
-    };
-    let bytes = unit.zip(number.parse::<usize>().ok()).and_then(|(unit, number)| number.checked_mul(unit));
-    bytes
-        .filter(|bytes| (1..=4 << 30).contains(&(*bytes as u64)))
-        .ok_or_else(|| "write a size such as 64Mi or 1Gi, up to 4Gi".into())
 }

@@ -19,10 +19,10 @@ use super::{
     input, interrupted,
     junit::{self, Case, Verdict},
     print,
-    sandbox::{SandboxArgs, threads},
+    sandbox::{LoadArgs, threads},
 };
 use crate::{
-    author::{COMPONENT_FILE, write_atomically},
+    author::{COMPONENT_FILE, Source, write_atomically},
     cluster::{Client, install_missing_crds},
     execute::Reply,
     fixture::{self, Check, Coverage, Fixture, Outcome, SUFFIXES, Tested, Throwaway},
@@ -61,16 +61,16 @@ pub struct Test {
     #[command(flatten)]
     connection: ConnectionArgs,
     #[command(flatten)]
-    sandbox: SandboxArgs,
+    loader: LoadArgs,
 }
 
 impl Test {
     pub async fn run(self) -> Result<()> {
-        let (found, sandbox) = (self.find()?, self.sandbox.start()?);
+        let (found, sandbox) = (self.find()?, self.loader.sandbox.start()?);
         let client = if self.live { Some(self.connection.connect().await?) } else { None };
         let mut suites = Vec::new();
         for (path, files) in found {
-            let tested = Tested::from(Arc::new(self.sandbox.load_into(&sandbox, &path).await?));
+            let tested = Tested::from(Arc::new(self.loader.load_into(&sandbox, &Source::named(&path)?).await?.0));
             if let Some(client) = &client {
                 install_missing_crds(client, &tested.plugin.manifest).await?;
             }

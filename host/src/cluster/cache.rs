@@ -1,4 +1,4 @@
-//! The watches that all plugins share: at most two for a kind, however many plugins use it.
+//! The watches that all plugins share: at most two for a kind and a namespace, however many plugins use it.
 
 use std::{
     collections::HashMap,
@@ -6,14 +6,15 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::AbortHandle;
 
 use super::{Client, Filter, bodies::Bodies, watch::Watch};
-use crate::execute::{Reply, Request, Server, Write};
-use crate::model::{Delta, Fault, Kind, Object, Target, crd};
+use crate::{
+    execute::Server,
+    model::{Delta, Fault, Kind, Object, Target, crd},
+};
 
 /// Hears of what changes in the cache. It must be quick, and must not read the cache.
 pub trait Listener: Send + Sync {
@@ -23,10 +24,10 @@ pub trait Listener: Send + Sync {
 }
 
 pub struct Cache {
-    pub(super) client: Client,
-    pub(super) namespace: Option<Arc<str>>,
+    /// The host's own.
+    client: Client,
     listener: Arc<dyn Listener>,
-    feeds: Mutex<HashMap<(Kind, Filter), Weak<Feed>>>,
+    feeds: Mutex<HashMap<Kind, Vec<Weak<Feed>>>>,
     bodies: Mutex<Bodies>,
 }
 
@@ -51,72 +52,56 @@ impl Drop for Feed {
 }
 
 impl Cache {
-    pub fn new(client: Client, namespace: Option<Arc<str>>, listener: Arc<dyn Listener>) -> Arc<Self> {
-        Arc::new(Self { client, namespace, listener, feeds: Mutex::default(), bodies: Mutex::default() })
+    pub fn new(client: Client, listener: Arc<dyn Listener>) -> Arc<Self> {
+        Arc::new(Self { client, listener, feeds: Mutex::default(), bodies: Mutex::default() })
     }
 
-    pub fn client(&self) -> &Client {
-        &self.client
-    }
-
-    pub(super) fn feed(&self, kind: &Kind, filter: Filter) -> Arc<Feed> {
+    pub(super) fn feed(&self, kind: &Kind, filter: Filter, namespace: Option<Arc<str>>) -> Arc<Feed> {
         let mut feeds = self.feeds.lock();
-        if let Some(feed) = feeds.get(&(kind.clone(), filter)).and_then(Weak::upgrade) {
+        let feeds = feeds.entry(kind.clone()).or_default();
+        feeds.retain(|feed| feed.strong_count() > 0);
+        if let Some(feed) =
+            feeds.iter().filter_map(Weak::upgrade).find(|feed| feed.filter == filter && feed.namespace == namespace)
+        {
             return feed;
         }
-        let watch = Arc::new(Watch::new(kind.clone(), filter, self.listener.clone()));
-        let (running, client, namespace) = (watch.clone(), self.client.clone(), self.namespace.clone());
-        let task =
-            self.client.threads.spawn(async move { running.run(&client, namespace.as_deref()).await }).abort_handle();
+        let watch = Arc::new(Watch::new(kind.clone(), filter, namespace, self.listener.clone()));
+        let (running, client) = (watch.clone(), self.client.clone());
+        let task = self.client.threads.spawn(async move { running.run(&client).await }).abort_handle();
         let feed = Arc::new(Feed { watch, task });
-        feeds.retain(|_, feed| feed.strong_count() > 0);
-        feeds.insert((kind.clone(), filter), Arc::downgrade(&feed));
+        feeds.push(Arc::downgrade(&feed));
         feed
     }
 
-    pub fn redefined(&self, definition: &Value) {
-        let feeds: Vec<_> = self
-            .feeds
-            .lock()
-            .iter()
-            .filter(|((kind, _), _)| crd::defines(definition, kind))
-            .filter_map(|(_, feed)| feed.upgrade())
-            .collect();
-        feeds.iter().for_each(|feed| feed.redefined());
+    pub(super) fn redefined(&self, definition: &Value) {
+        let feeds = self.feeds.lock();
+        let affected = feeds.iter().filter(|(kind, _)| crd::defines(definition, kind)).flat_map(|(_, feeds)| feeds);
+        affected.filter_map(Weak::upgrade).for_each(|feed| feed.redefined());
     }
 
-    /// The whole of an object of which the watch carries only the metadata.
-    pub(super) async fn body(&self, target: &Target, header: &Object) -> Result<Option<Arc<Object>>, Fault> {
-        let child = self.running(target.kind(), Filter::Children).and_then(|feed| feed.peek().get(&target.key));
-        if let Some(body) =
-            child.filter(|child| child.is_same_version(header)).or_else(|| self.bodies.lock().get(header))
-        {
+    /// The whole of an object of which the watch carries only the metadata. `reader` must be allowed to see it.
+    pub(super) async fn body(
+        &self,
+        reader: &Client,
+        target: &Target,
+        header: &Object,
+    ) -> Result<Option<Arc<Object>>, Fault> {
+        let whole = self.running(target.kind()).into_iter().filter(|feed| feed.has_bodies());
+        let child = whole.filter_map(|feed| feed.peek().get(&target.key)).find(|child| child.is_same_version(header));
+        if let Some(body) = child.or_else(|| self.bodies.lock().get(header)) {
             return Ok(Some(body));
         }
-        let body = self.client.get(target).await.map_err(|failure| failure.fault(format_args!("read {target}")))?;
+        let body = reader.get(target).await.map_err(|failure| failure.fault(format_args!("read {target}")))?;
         body.iter().for_each(|body| self.bodies.lock().insert(body.clone()));
         Ok(body)
     }
 
-    fn running(&self, kind: &Kind, filter: Filter) -> Option<Arc<Feed>> {
-        self.feeds.lock().get(&(kind.clone(), filter))?.upgrade()
-    }
-}
-
-#[async_trait]
-impl Server for Cache {
-    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
-        self.client.get(target).await
-    }
-
-    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
-        self.client.write(target, request, write).await
-    }
-
     /// Shows the result of a write, or of a live read, to every reader at once.
-    fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
-        for feed in [Filter::Children, Filter::Everything].into_iter().filter_map(|filter| self.running(kind, filter)) {
-            feed.wrote(object, exists);
-        }
+    pub(super) fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
+        self.running(kind).iter().for_each(|feed| feed.wrote(object, exists));
+    }
+
+    fn running(&self, kind: &Kind) -> Vec<Arc<Feed>> {
+        self.feeds.lock().get(kind).into_iter().flatten().filter_map(Weak::upgrade).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Single requests to the API server, for objects of any kind.
 
-use std::{error::Error, fmt::Display, sync::Arc, time::Duration};
+use std::{collections::HashMap, error::Error, fmt::Display, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::{
@@ -8,11 +8,13 @@ use http::{
     header::{ACCEPT, CONTENT_TYPE},
     request::Builder,
 };
+use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
+use super::{Term, access::Reviews};
 use crate::{
     engine::Part,
     execute::{Failure, Reply, Request, Server, Write, found},
@@ -29,7 +31,16 @@ pub struct Client {
     pub(super) kube: kube::Client,
     /// Connections are pooled, so one opened on a guest's thread could later carry a watch.
     pub(super) threads: Handle,
+    /// The kubeconfig itself names another user to act as.
+    pub(super) is_impersonating: bool,
+    pub(super) acting_as: Option<Arc<str>>,
+    pub(super) reviews: Arc<Reviews>,
+    term: Option<Arc<Term>>,
+    requests: Arc<Mutex<Requests>>,
 }
+
+/// How many requests were made, by method and by the status of the answer. Lists and watches are not among them.
+pub type Requests = HashMap<(Method, Option<u16>), u64>;
 
 #[derive(Deserialize)]
 struct Discovered {
@@ -46,8 +57,37 @@ struct DiscoveredResource {
 }
 
 impl Client {
-    pub(super) fn new(kube: kube::Client) -> Self {
-        Self { kube, threads: Handle::current() }
+    pub(super) fn new(kube: kube::Client, is_impersonating: bool) -> Self {
+        Self {
+            kube,
+            threads: Handle::current(),
+            is_impersonating,
+            acting_as: None,
+            reviews: Arc::default(),
+            term: None,
+            requests: Arc::default(),
+        }
+    }
+
+    /// A client that sends nothing outside this term.
+    pub fn within(&self, term: &Arc<Term>) -> Self {
+        Self { term: Some(term.clone()), ..self.clone() }
+    }
+
+    pub fn acting_as(&self, user: &str) -> Self {
+        Self { acting_as: Some(user.into()), reviews: Arc::default(), ..self.clone() }
+    }
+
+    pub fn check_term(&self) -> Reply<()> {
+        if self.term.as_ref().is_none_or(|term| term.is_running()) {
+            Ok(())
+        } else {
+            Err(Failure::unanswered("this host is not the leader"))
+        }
+    }
+
+    pub fn requests(&self) -> Requests {
+        self.requests.lock().clone()
     }
 
     pub(super) async fn ping(&self) -> Reply<()> {
@@ -81,6 +121,17 @@ impl Client {
             .map_err(Failure::unanswered)
     }
 
+    /// Asks the server a question, for which `question` is an object that is not stored.
+    pub(super) async fn review(&self, url: &str, question: &Value) -> Reply<Value> {
+        let reply = self.exchange(http::Request::post(url).header(CONTENT_TYPE, JSON), question.to_string()).await?;
+        json::parse(&reply).map_err(Failure::unanswered)
+    }
+
+    /// Fails with a conflict unless `body` has the stored version.
+    pub(super) async fn replace(&self, target: &Target, body: &Value) -> Reply {
+        self.object(target, Method::PUT, path(target), JSON, body.to_string()).await
+    }
+
     pub fn default_namespace(&self) -> &str {
         self.kube.default_namespace()
     }
@@ -95,11 +146,21 @@ impl Client {
     }
 
     async fn exchange(&self, request: Builder, body: String) -> Reply<String> {
-        let (request, kube) = (request.body(body.into_bytes()).map_err(Failure::unanswered)?, self.kube.clone());
-        let exchange =
-            self.threads.spawn(async move { tokio::time::timeout(DEADLINE, kube.request_text(request)).await });
-        let reply = exchange.await.map_err(Failure::unanswered)?;
-        Ok(reply.map_err(|_| Failure::unanswered(format_args!("no answer within {DEADLINE:?}")))??)
+        let request = self.acting_as.iter().fold(request, |request, user| request.header("impersonate-user", &**user));
+        let (request, client) = (request.body(body.into_bytes()).map_err(Failure::unanswered)?, self.clone());
+        self.threads.spawn(async move { client.send(request).await }).await.map_err(Failure::unanswered)?
+    }
+
+    async fn send(&self, request: http::Request<Vec<u8>>) -> Reply<String> {
+        self.check_term()?;
+        let method = request.method().clone();
+        let reply = match tokio::time::timeout(DEADLINE, self.kube.request_text(request)).await {
+            Ok(reply) => reply.map_err(Failure::from),
+            Err(_) => Err(Failure::unanswered(format_args!("no answer within {DEADLINE:?}"))),
+        };
+        let code = reply.as_ref().map_or_else(|failure| failure.code, |_| Some(200));
+        *self.requests.lock().entry((method, code)).or_default() += 1;
+        reply
     }
 }
 

@@ -23,9 +23,9 @@ pub async fn connect(connection: &Connection) -> Result<Client> {
     // kube's own retries last for minutes, unseen by the queue's backoff.
     config.default_retry = false;
     config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("peapod/", env!("CARGO_PKG_VERSION")))));
-    let server = config.cluster_url.to_string();
+    let (server, is_impersonating) = (config.cluster_url.to_string(), config.auth_info.impersonate.is_some());
     let client = kube::Client::try_from(config).with_context(|| format!("cannot use the credentials for {server}"))?;
-    let client = Client::new(client);
+    let client = Client::new(client, is_impersonating);
     match client.ping().await {
         Ok(()) => Ok(client),
         Err(failure) if failure.code == Some(401) => {

@@ -9,8 +9,7 @@ use crate::execute::{Failure, Request, Server, Write};
 use crate::model::{Fault, Kind, Manifest, Reason, Target, crd, marks};
 
 /// Changes none of the CRDs unless the server would accept them all.
-pub async fn install_crds(cache: &Cache, manifest: &Manifest) -> Result<(), Fault> {
-    let client = &cache.client;
+pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -> Result<(), Fault> {
     let manager = marks::crd_manager(&manifest.name);
     let write = Write::by(&manager);
     let definitions = manifest.completed_crds();
@@ -70,11 +69,12 @@ pub async fn install_missing_crds(client: &Client, manifest: &Manifest) -> Resul
 fn refused(target: &Target, failure: &Failure) -> Fault {
     let fault = failure.fault(format_args!("install {target}"));
     match failure.code {
-        Some(403) => {
-            fault.reason.because(format!("{fault}, or install `peapod inspect --crds` yourself and pass --skip-crds"))
-        }
-        Some(409) => Reason::NotOwned
-            .because(format!("{fault}; update it with the tool that installed it, and pass --skip-crds")),
+        Some(403) => fault.reason.because(format!(
+            "{fault}, or install `peapod inspect --crds` yourself and pass --skip-crds (crds: skip in a Plugin)"
+        )),
+        Some(409) => Reason::NotOwned.because(format!(
+            "{fault}; update it with the tool that installed it, and pass --skip-crds (crds: skip in a Plugin)"
+        )),
         Some(422) => {
             Reason::Rejected.because(format!("cannot install {target}: {}; correct the plugin's CRD", failure.message))
         }

@@ -32,6 +32,16 @@ static EVENTS: LazyLock<Arc<Resource>> = LazyLock::new(|| {
     })
 });
 
+/// The object that an Event is about, and who tells of it.
+#[derive(Clone, Copy)]
+pub struct Regarding<'a> {
+    pub target: &'a Target,
+    pub uid: &'a str,
+    /// Keeps the Events of different reporters apart.
+    pub reporter: &'a str,
+    pub actor: &'a str,
+}
+
 #[derive(Default)]
 pub struct EventMemory {
     /// `None` until the first call, before which an earlier process may have sent the same.
@@ -64,6 +74,12 @@ pub async fn publish(client: &Client, decision: &Decision, executed: &Executed, 
     if last_call.is_none() && decision.report.conventional && executed.changes.is_empty() {
         return;
     }
+    let regarding = Regarding {
+        target: &decision.target,
+        uid: &decision.subject.uid,
+        reporter: &decision.owner.id,
+        actor: &decision.owner.actor,
+    };
     let mut sent = last_call.clone().unwrap_or_default();
     for event in events {
         if sent.contains(&fingerprint(event)) {
@@ -71,7 +87,7 @@ pub async fn publish(client: &Client, decision: &Decision, executed: &Executed, 
         }
         sent.push(fingerprint(event));
         let allowed = memory.take_allowance();
-        let result = if allowed { send(client, decision, event, last_call.is_some()).await } else { Ok(()) };
+        let result = if allowed { record(client, &regarding, event, last_call.is_some()).await } else { Ok(()) };
         if !allowed || result.is_err() {
             // So that it is new again to the next call that has it.
             memory.last_call.iter_mut().for_each(|known| known.retain(|known| *known != fingerprint(event)));
@@ -87,13 +103,13 @@ pub async fn publish(client: &Client, decision: &Decision, executed: &Executed, 
 }
 
 /// The name follows from the content, so an Event that recurs is counted rather than duplicated.
-async fn send(client: &Client, decision: &Decision, event: &Event, recount: bool) -> Reply<()> {
-    let (owner, subject, note) = (&decision.owner, &decision.target, cut(&event.note, MAX_NOTE_BYTES));
+pub async fn record(client: &Client, regarding: &Regarding<'_>, event: &Event, recount: bool) -> Reply<()> {
+    let (Regarding { target: subject, uid, reporter, actor }, note) = (*regarding, cut(&event.note, MAX_NOTE_BYTES));
     let severity = match event.severity {
         Severity::Normal => "Normal",
         Severity::Warning => "Warning",
     };
-    let identity = digest(&[&*owner.id, &decision.subject.uid, severity, &event.reason, &note].join("\0"));
+    let identity = digest(&[reporter, uid, severity, &event.reason, &note].join("\0"));
     let namespace = subject.key.namespace.as_deref().unwrap_or("default");
     let target = Target { resource: EVENTS.clone(), key: Key::new(Some(namespace), &format!("peapod.{identity}")) };
     let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string();
@@ -106,15 +122,15 @@ async fn send(client: &Client, decision: &Decision, event: &Event, recount: bool
             "kind": *subject.kind().name,
             "namespace": subject.key.namespace.as_deref(),
             "name": *subject.key.name,
-            "uid": decision.subject.uid,
+            "uid": uid,
         },
         "type": severity,
         "reason": event.reason,
         "note": note,
         "action": "Reconcile",
         "eventTime": now,
-        "reportingController": format!("peapod.dev/{}", owner.actor.split('/').next().unwrap_or_default()),
-        "reportingInstance": owner.actor,
+        "reportingController": format!("peapod.dev/{}", actor.split('/').next().unwrap_or_default()),
+        "reportingInstance": actor,
     });
     let write = Write::by("peapod");
     match client.write(&target, Request::Create(&body), write).await {

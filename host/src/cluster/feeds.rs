@@ -1,58 +1,113 @@
-//! One plugin's view of the cache.
+//! One plugin's view of the cache, and its way to the server.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
-use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 
-use super::{Cache, Filter, cache::Feed};
+use super::{Cache, Client, Filter, budget::Budget, cache::Feed};
 use crate::{
-    engine::{Case, Outside, Permitted, Query, Read, World},
-    model::{Fault, Key, Kind, Manifest, Object, Owner, OwnerId, Reason, Resource, Target, text::size},
+    engine::{Case, Outside, World},
+    execute::{Reply, Request, Server, Write},
+    model::{Fault, Key, Kind, Manifest, Object, Owner, Resource, Target, rbac::Access},
     sandbox::Plugin,
 };
 
-const FETCHES_AT_ONCE: usize = 8;
-const MAX_FETCHED_BYTES: usize = 64 << 20;
+/// Who a plugin is, and how far it sees.
+#[derive(Clone)]
+pub struct Scope {
+    pub client: Client,
+    /// Sorted, and empty for all.
+    pub namespaces: Vec<Arc<str>>,
+    /// Kinds that need only one watch, however many namespaces there are.
+    pub cluster_scoped: HashSet<Kind>,
+    pub cache_bytes: usize,
+}
 
 /// The watches that a plugin keeps open.
 pub struct Feeds {
-    cache: Arc<Cache>,
-    children: HashMap<Kind, Arc<Feed>>,
-    /// A kind that is only owned joins when the plugin first looks beyond the children.
-    everything: Mutex<HashMap<Kind, Arc<Feed>>>,
+    pub(super) cache: Arc<Cache>,
+    pub(super) scope: Scope,
+    budget: Arc<Budget>,
+    /// A kind that is only owned gains `Everything` when the plugin first looks beyond the children.
+    open: Mutex<HashMap<(Kind, Filter), Spread>>,
+}
+
+/// The watches of one kind: one for the cluster, or one for each namespace. It is never empty.
+#[derive(Clone)]
+pub(super) struct Spread(Arc<[Arc<Feed>]>);
+
+impl Scope {
+    /// For a host that acts as the kubeconfig's user.
+    pub fn of_user(client: Client, namespace: Option<&str>) -> Self {
+        Self {
+            client,
+            namespaces: namespace.into_iter().map(Arc::from).collect(),
+            cluster_scoped: HashSet::new(),
+            cache_bytes: usize::MAX,
+        }
+    }
 }
 
 impl Feeds {
+    /// Opens watches as they are asked for.
+    pub fn new(cache: &Arc<Cache>, scope: Scope) -> Self {
+        Self { cache: cache.clone(), budget: Budget::new(scope.cache_bytes), scope, open: Mutex::default() }
+    }
+
     /// Opens what the manifest needs, and keeps what it can still use of the version before.
-    pub fn open(cache: &Arc<Cache>, manifest: &Manifest, before: Option<&Self>) -> Arc<Self> {
-        let (mut children, mut everything) = (HashMap::new(), HashMap::new());
+    pub fn open(cache: &Arc<Cache>, manifest: &Manifest, scope: Scope, before: Option<&Self>) -> Arc<Self> {
+        let feeds = Self::new(cache, scope);
         for controller in &manifest.controllers {
             let read =
                 controller.reads.iter().chain(&controller.amends).chain(&controller.removes).map(|grant| &grant.kind);
             let owned = controller.owns.iter().map(|grant| &grant.kind);
-            let joined =
-                owned.clone().filter(|kind| before.is_some_and(|before| before.everything.lock().contains_key(kind)));
-            for kind in read.chain(joined).chain([&controller.subjects.kind]) {
-                everything.insert(kind.clone(), cache.feed(kind, Filter::Everything));
-            }
-            children.extend(owned.map(|kind| (kind.clone(), cache.feed(kind, Filter::Children))));
+            let joined = owned.clone().filter(|kind| before.is_some_and(|before| before.has(kind, Filter::Everything)));
+            read.chain(joined).chain([&controller.subjects.kind]).for_each(|kind| drop(feeds.everything(kind)));
+            owned.for_each(|kind| drop(feeds.spread(kind, Filter::Children)));
         }
-        Arc::new(Self { cache: cache.clone(), children, everything: Mutex::new(everything) })
+        Arc::new(feeds)
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.scope.client
+    }
+
+    /// The bytes that the plugin is charged for, and its limit.
+    pub fn bytes(&self) -> (usize, usize) {
+        (self.budget.used(), self.budget.limit)
+    }
+
+    /// `None` while a first list is under way, and then any watch's trouble.
+    pub fn health(&self) -> Option<Result<(), Fault>> {
+        let healths: Option<Vec<_>> =
+            self.open.lock().values().flat_map(|spread| spread.0.iter()).map(|feed| feed.health()).collect();
+        Some(healths?.into_iter().filter_map(Result::err).min_by_key(|fault| fault.message.clone()).map_or(Ok(()), Err))
     }
 
     /// The objects of a kind that the cache holds now. The listener hears of any others.
-    pub fn keys(&self, kind: &Kind) -> Vec<Key> {
-        self.everything(kind).peek().within(None).map(|object| object.key.clone()).collect()
+    pub fn peek(&self, kind: &Kind) -> Vec<Arc<Object>> {
+        let mut objects = Vec::new();
+        self.everything(kind).0.iter().for_each(|feed| objects.extend(feed.peek().within(None).cloned()));
+        objects
+    }
+
+    pub fn peek_at(&self, kind: &Kind, key: &Key) -> Option<Arc<Object>> {
+        self.everything(kind).covering(key.namespace.as_ref())?.peek().get(key)
     }
 
     /// Waits for the first list. `None` if the kind is not served.
     pub async fn list(&self, kind: &Kind) -> Result<Option<(Arc<Resource>, Vec<Key>)>, Fault> {
-        let feed = self.everything(kind);
-        let Some(resource) = feed.resource().await? else { return Ok(None) };
-        feed.read(|_| ()).await?;
-        Ok(Some((resource, self.keys(kind))))
+        let spread = self.everything(kind);
+        let Some(resource) = spread.resource().await? else { return Ok(None) };
+        let mut keys = Vec::new();
+        for feed in spread.distinct(&resource) {
+            feed.read(|store| keys.extend(store.within(None).map(|object| object.key.clone()))).await?;
+        }
+        Ok(Some((resource, keys)))
     }
 
     /// `None` if the subject does not exist.
@@ -67,105 +122,93 @@ impl Feeds {
         let declared = &plugin.manifest.controllers[controller];
         let owner = Owner::new(&plugin.manifest.name, &declared.name, subject);
         let subject =
-            self.get(&owner.subject, |header| declared.subjects.matches(header) || owner.holds(header)).await?;
+            self.read(&owner.subject, |header| declared.subjects.matches(header) || owner.holds(header)).await?;
         Ok(subject.map(|subject| Case { plugin: plugin.clone(), controller, owner, subject, world, outside }))
     }
 
+    /// `None` if the kind is not served, or the key lies outside the scope.
     pub async fn target(&self, kind: &Kind, key: &Key) -> Result<Option<Target>, Fault> {
-        Ok(self.everything(kind).resource().await?.map(|resource| Target { resource, key: key.clone() }))
+        let spread = self.everything(kind);
+        let Some(feed) = spread.covering(key.namespace.as_ref()) else { return Ok(None) };
+        Ok(feed.resource().await?.map(|resource| Target { resource, key: key.clone() }))
     }
 
     /// Fetches a Secret's or a ConfigMap's body only if its metadata shows that to be needed.
-    async fn get(
+    pub async fn read(
         &self,
         target: &Target,
         needs_body: impl FnOnce(&Object) -> bool,
     ) -> Result<Option<Arc<Object>>, Fault> {
-        let feed = self.everything(target.kind());
+        self.may_get(&target.resource, &target.key).await?;
+        let spread = self.everything(target.kind());
+        let Some(feed) = spread.covering(target.key.namespace.as_ref()) else { return Ok(None) };
         match feed.read(|store| store.get(&target.key)).await? {
-            Some(header) if !feed.has_bodies() && needs_body(&header) => self.cache.body(target, &header).await,
+            Some(header) if !feed.has_bodies() && needs_body(&header) => {
+                self.cache.body(self.client(), target, &header).await
+            }
             enough => Ok(enough),
         }
     }
 
-    fn everything(&self, kind: &Kind) -> Arc<Feed> {
-        self.everything.lock().entry(kind.clone()).or_insert_with(|| self.cache.feed(kind, Filter::Everything)).clone()
+    pub(super) async fn may_get(&self, resource: &Resource, key: &Key) -> Result<(), Fault> {
+        self.client().authorize(|| Access::to("get", resource, key.namespace.clone(), Some(key.name.clone()))).await
     }
 
-    fn children(&self, kind: &Kind) -> Arc<Feed> {
-        self.children.get(kind).cloned().unwrap_or_else(|| self.everything(kind))
+    pub(super) fn has(&self, kind: &Kind, filter: Filter) -> bool {
+        self.open.lock().contains_key(&(kind.clone(), filter))
+    }
+
+    pub(super) fn everything(&self, kind: &Kind) -> Spread {
+        self.spread(kind, Filter::Everything)
+    }
+
+    pub(super) fn children(&self, kind: &Kind) -> Spread {
+        self.spread(kind, if self.has(kind, Filter::Children) { Filter::Children } else { Filter::Everything })
+    }
+
+    fn spread(&self, kind: &Kind, filter: Filter) -> Spread {
+        let join = |namespace| {
+            let feed = self.cache.feed(kind, filter, namespace);
+            self.budget.charge(&feed.meter);
+            feed.joined();
+            feed
+        };
+        let open = || match self.scope.namespaces.is_empty() || self.scope.cluster_scoped.contains(kind) {
+            true => Spread([join(None)].into()),
+            false => Spread(self.scope.namespaces.iter().cloned().map(Some).map(join).collect()),
+        };
+        self.open.lock().entry((kind.clone(), filter)).or_insert_with(open).clone()
     }
 }
 
-/// The cluster as one call sees it.
-pub struct LiveWorld<F> {
-    pub feeds: Arc<Feeds>,
-    pub on_read: F,
+impl Spread {
+    pub async fn resource(&self) -> Result<Option<Arc<Resource>>, Fault> {
+        self.0[0].resource().await
+    }
+
+    /// The watch that would carry an object of this namespace.
+    pub fn covering(&self, namespace: Option<&Arc<str>>) -> Option<&Feed> {
+        let covers = |feed: &&Arc<Feed>| feed.namespace.as_ref().zip(namespace).is_none_or(|(own, asked)| own == asked);
+        self.0.iter().find(covers).map(|feed| &**feed)
+    }
+
+    /// Watches that carry each object once, in the order of their keys. A kind may have turned out to have no namespaces.
+    pub fn distinct(&self, resource: &Resource) -> &[Arc<Feed>] {
+        if resource.namespaced { &self.0 } else { &self.0[..1] }
+    }
 }
 
 #[async_trait]
-impl<F: Fn(&Read) + Send + Sync> World for LiveWorld<F> {
-    fn namespace(&self) -> Option<&str> {
-        self.feeds.cache.namespace.as_deref()
+impl Server for Feeds {
+    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
+        self.client().get(target).await
     }
 
-    fn track(&self, read: &Read) {
-        (self.on_read)(read);
+    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
+        self.client().write(target, request, write).await
     }
 
-    async fn resource(&self, kind: &Kind) -> Result<Option<Arc<Resource>>, Fault> {
-        self.feeds.children(kind).resource().await
-    }
-
-    async fn get(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
-        if !self.feeds.everything.lock().contains_key(target.kind())
-            && let Some(child) = self.feeds.children(target.kind()).read(|store| store.get(&target.key)).await?
-        {
-            return Ok(Some(child));
-        }
-        self.feeds.get(target, |_| true).await
-    }
-
-    async fn header(&self, target: &Permitted<Target>) -> Result<Option<Arc<Object>>, Fault> {
-        self.feeds.get(target, |_| false).await
-    }
-
-    async fn select(&self, query: &Permitted<Query>) -> Result<Vec<Arc<Object>>, Fault> {
-        let feed = self.feeds.everything(&query.kind);
-        let matches = |object: &&Arc<Object>| query.selector.matches(&object.labels);
-        let found: Vec<_> =
-            feed.read(|store| store.within(query.namespace.as_deref()).filter(matches).cloned().collect()).await?;
-        let Some(resource) = feed.resource().await?.filter(|_| !feed.has_bodies()) else { return Ok(found) };
-
-        let fetch = |header: Arc<Object>| {
-            let target = Target { resource: resource.clone(), key: header.key.clone() };
-            async move { self.feeds.cache.body(&target, &header).await }
-        };
-        let mut fetches =
-            futures::stream::iter(found.into_iter().map(fetch).collect::<Vec<_>>()).buffered(FETCHES_AT_ONCE);
-        let (mut bodies, mut bytes) = (Vec::new(), 0);
-        while let Some(body) = fetches.try_next().await? {
-            // A body can be newer than the metadata that matched.
-            bodies.extend(body.filter(|body| matches(&body)).inspect(|body| bytes += body.json().len()));
-            if bytes > MAX_FETCHED_BYTES {
-                let (kind, limit) = (&query.kind.name, size(MAX_FETCHED_BYTES));
-                return Err(Reason::LimitExceeded
-                    .because(format!("a select of {kind}s exceeded the limit of {limit}: narrow the selector")));
-            }
-        }
-        Ok(bodies)
-    }
-
-    async fn labelled(&self, kind: &Permitted<Kind>, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault> {
-        self.feeds
-            .children(kind)
-            .read(|store| {
-                store.marked(owner).into_iter().filter(|object| object.owner_label() == Some(owner)).collect()
-            })
-            .await
-    }
-
-    async fn amended(&self, kind: &Permitted<Kind>, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault> {
-        self.feeds.everything(kind).read(|store| store.marked(owner)).await
+    fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
+        self.cache.learn(kind, object, exists);
     }
 }

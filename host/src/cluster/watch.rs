@@ -13,19 +13,22 @@ use tokio::sync::{Notify, watch};
 
 use super::{
     Client, Listener,
+    budget::Meter,
     client::DEADLINE,
+    outage::Outage,
     unparsed::{Events, open},
 };
 use crate::execute::Failure;
-use crate::model::{Backoff, Delta, Fault, Kind, Object, Reason, Resource, Store, marks, text::one_line};
+use crate::model::{Delta, Fault, Kind, Object, Reason, Resource, Store, marks};
 
-const RETRY: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(10) };
 /// A watch that has not shown a write by then is taken for dead, and the kind is listed again.
 const MAX_LAG: Duration = Duration::from_secs(30);
 /// How many times "too many requests" is taken in silence.
 const PATIENCE: u32 = 4;
 /// How long the server is given to take a changed CRD into use.
 const REDEFINITION: Duration = Duration::from_secs(2);
+/// How long a watch that outgrew its budgets rests.
+const SHED_FOR: Duration = Duration::from_secs(120);
 const PAGE_SIZE: u32 = 250;
 
 /// Which objects of a kind a watch carries.
@@ -46,24 +49,35 @@ enum State {
     Synced(Arc<Resource>),
 }
 
+enum End {
+    Failed(Failure),
+    TooLarge,
+}
+
 pub struct Watch {
     kind: Kind,
-    filter: Filter,
+    pub filter: Filter,
+    pub namespace: Option<Arc<str>>,
+    pub meter: Arc<Meter>,
     store: RwLock<Store>,
     state: watch::Sender<State>,
     listener: Arc<dyn Listener>,
     redefined: Notify,
+    joined: Notify,
 }
 
 impl Watch {
-    pub fn new(kind: Kind, filter: Filter, listener: Arc<dyn Listener>) -> Self {
+    pub fn new(kind: Kind, filter: Filter, namespace: Option<Arc<str>>, listener: Arc<dyn Listener>) -> Self {
         Self {
             kind,
             filter,
+            namespace,
+            meter: Arc::default(),
             store: RwLock::default(),
             state: watch::Sender::new(State::Starting),
             listener,
             redefined: Notify::new(),
+            joined: Notify::new(),
         }
     }
 
@@ -81,10 +95,22 @@ impl Watch {
 
     /// Waits for the first list, and fails rather than show a store that is not whole.
     pub async fn read<T>(&self, read: impl FnOnce(&Store) -> T) -> Result<T, Fault> {
-        match self.settled().await? {
-            State::Synced(_) => Ok(read(&self.store.read())),
+        self.settled().await?;
+        // The state is looked at under the lock, since a store that has failed may be emptied.
+        let (store, state) = (self.store.read(), self.state.borrow().clone());
+        match state {
+            State::Synced(_) => Ok(read(&store)),
             State::Failed(_, fault) => Err(fault),
             State::Starting | State::NotServed => Err(Fault::not_served(&self.kind)),
+        }
+    }
+
+    /// `None` until the first list has ended, well or badly.
+    pub fn health(&self) -> Option<Result<(), Fault>> {
+        match &*self.state.borrow() {
+            State::Starting => None,
+            State::Failed(_, fault) => Some(Err(fault.clone())),
+            State::NotServed | State::Synced(_) => Some(Ok(())),
         }
     }
 
@@ -98,29 +124,42 @@ impl Watch {
         self.redefined.notify_one();
     }
 
+    /// A watch that was dropped for its size is worth another try, because it has a new user.
+    pub fn joined(&self) {
+        self.joined.notify_waiters();
+    }
+
     pub fn wrote(&self, object: &Arc<Object>, exists: bool) {
-        if self.filter == Filter::Everything || object.owner_label().is_some() {
+        let is_elsewhere =
+            self.namespace.as_ref().zip(object.key.namespace.as_ref()).is_some_and(|(own, its)| own != its);
+        if !is_elsewhere && (self.filter == Filter::Everything || object.owner_label().is_some()) {
             let object = if self.has_bodies() { object.clone() } else { Arc::new(object.header()) };
             self.update(|store| store.wrote(object, exists, Instant::now()));
         }
     }
 
     /// Runs until it is dropped, starting over from discovery whenever resuming cannot help.
-    pub async fn run(&self, client: &Client, namespace: Option<&str>) {
+    pub async fn run(&self, client: &Client) {
         let mut outage = Outage::default();
         loop {
             let (resource, failure) = match client.discover(&self.kind).await {
                 Ok(Some(resource)) => {
-                    let events = self.events(client, &resource, namespace);
+                    let events = self.events(client, &resource);
                     let redefined = async {
                         self.redefined.notified().await;
                         tokio::time::sleep(REDEFINITION).await;
                     };
-                    let failure = tokio::select! {
-                        failure = self.follow(events, &resource, &mut outage) => failure,
+                    let end = tokio::select! {
+                        end = self.follow(events, &resource, &mut outage) => end,
                         () = redefined => continue,
                     };
-                    (Some(resource), failure)
+                    match end {
+                        End::Failed(failure) => (Some(resource), failure),
+                        End::TooLarge => {
+                            self.shed(resource).await;
+                            continue;
+                        }
+                    }
                 }
                 Ok(None) => (None, Failure { code: Some(404), message: String::new() }),
                 Err(failure) => (None, failure),
@@ -129,17 +168,17 @@ impl Watch {
         }
     }
 
-    async fn follow(&self, mut events: Events, resource: &Arc<Resource>, outage: &mut Outage) -> Failure {
+    async fn follow(&self, mut events: Events, resource: &Arc<Resource>, outage: &mut Outage) -> End {
         let mut listing: Option<(Instant, Vec<Arc<Object>>)> = None;
         let mut checks = tokio::time::interval_at((Instant::now() + MAX_LAG).into(), MAX_LAG);
-        let mut heard = Instant::now();
+        let (mut heard, mut listed_bytes) = (Instant::now(), 0);
         loop {
             let event = tokio::select! {
                 event = events.next() => event.unwrap_or(Err(watcher::Error::NoResourceVersion)),
                 _ = checks.tick() => {
                     let waiting_since = if listing.is_some() { Some(heard) } else { self.store.read().behind_since() };
                     if waiting_since.is_some_and(|since| since.elapsed() > MAX_LAG) {
-                        return Failure::unanswered("the server has gone silent");
+                        return End::Failed(Failure::unanswered("the server has gone silent"));
                     }
                     continue;
                 }
@@ -148,12 +187,13 @@ impl Watch {
             let parse = |text: Box<RawValue>| Object::parse(&self.kind, text.get()).map(Arc::new);
             let parsed = match event {
                 Ok(Event::Init) => {
-                    listing = Some((Instant::now(), Vec::new()));
+                    (listing, listed_bytes) = (Some((Instant::now(), Vec::new())), 0);
                     Ok(())
                 }
-                Ok(Event::InitApply(text)) => {
-                    parse(text).map(|object| listing.iter_mut().for_each(|(_, all)| all.push(object.clone())))
-                }
+                Ok(Event::InitApply(text)) => parse(text).map(|object| {
+                    listed_bytes += object.bytes();
+                    listing.iter_mut().for_each(|(_, all)| all.push(object.clone()));
+                }),
                 Ok(Event::InitDone) => {
                     if let Some((began, listed)) = listing.take() {
                         self.update(|store| store.replace(listed, began));
@@ -170,13 +210,28 @@ impl Watch {
                         self.fail(None, &passing, outage).await;
                         Ok(())
                     }
-                    failure => return failure,
+                    failure => return End::Failed(failure),
                 },
             };
             if parsed.is_err() {
-                return Failure::unanswered("the server sent an object with malformed metadata");
+                return End::Failed(Failure::unanswered("the server sent an object with malformed metadata"));
+            }
+            if !self.meter.admit(self.store.read().bytes().max(if listing.is_some() { listed_bytes } else { 0 })) {
+                return End::TooLarge;
             }
         }
+    }
+
+    /// Frees the store, and tells no one of deletions: its readers fail instead.
+    async fn shed(&self, resource: Arc<Resource>) {
+        let advice = "raise limits.cache in the Plugin, or narrow its namespaces";
+        let fault =
+            Reason::LimitExceeded.because(format!("caching {} exceeds the plugin's budget: {advice}", self.kind));
+        let joined = self.joined.notified();
+        self.enter(State::Failed(Some(resource), fault));
+        *self.store.write() = Store::default();
+        self.meter.admit(0);
+        let _ = tokio::time::timeout(SHED_FOR, joined).await;
     }
 
     async fn fail(&self, resource: Option<Arc<Resource>>, failure: &Failure, outage: &mut Outage) {
@@ -221,41 +276,12 @@ impl Watch {
         }
     }
 
-    fn events(&self, client: &Client, resource: &Resource, namespace: Option<&str>) -> Events {
+    fn events(&self, client: &Client, resource: &Resource) -> Events {
         let mut config = watcher::Config::default().page_size(PAGE_SIZE);
         config.label_selector = (self.filter == Filter::Children).then(|| marks::OWNER.to_owned());
-        let namespace = namespace.filter(|_| resource.namespaced);
+        let namespace = self.namespace.as_deref().filter(|_| resource.namespaced);
         let open = if self.has_bodies() { open::<false> } else { open::<true> };
         open(client.kube.clone(), resource, namespace, config)
-    }
-}
-
-/// A run of failures, of which each different one is logged once.
-#[derive(Default)]
-struct Outage {
-    failures: u32,
-    last: Option<(Instant, Fault)>,
-}
-
-impl Outage {
-    async fn wait_out(&mut self, fault: &Fault) {
-        // Measured in quiet time: a list that works between failing watches is no recovery.
-        if self.last.as_ref().is_some_and(|(at, _)| at.elapsed() > 6 * MAX_LAG) {
-            *self = Self::default();
-        }
-        if self.last.as_ref().is_none_or(|(_, last)| last != fault) {
-            match fault.reason {
-                Reason::Forbidden => tracing::error!("{}", one_line(&fault.message)),
-                _ => tracing::warn!("{}", one_line(&fault.message)),
-            }
-        }
-        self.last = Some((Instant::now(), fault.clone()));
-        self.pause().await;
-    }
-
-    async fn pause(&mut self) {
-        self.failures = self.failures.saturating_add(1);
-        tokio::time::sleep(RETRY.after(self.failures)).await;
     }
 }
 

@@ -12,14 +12,16 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    queue::{self, Cause, Next, Queue},
+    queue::{self, Cause, Next, Queue, Run},
+    standing::{Standing, Tally},
     wakes::Wakes,
     worker::Notes,
 };
 use crate::{
     cluster::{Feeds, Filter, Listener},
+    egress::Egress,
     engine::Read,
-    model::{Delta, Key, Kind, Stamp},
+    model::{Delta, Key, Kind, Settings, Stamp},
     sandbox::Plugin,
 };
 
@@ -27,6 +29,8 @@ use crate::{
 pub struct Serving {
     pub plugin: Arc<Plugin>,
     pub feeds: Arc<Feeds>,
+    pub settings: Settings,
+    pub egress: Arc<Egress>,
 }
 
 /// A controller, whatever its version, so that two versions never run one subject at once.
@@ -52,11 +56,15 @@ impl queue::Item for Job {
     }
 }
 
+/// What is kept about a subject, and how its last telling turn went.
+type Record = (Notes, Option<Standing>);
+
 /// A job whose turn has come.
 pub struct Turn {
     pub job: Job,
     pub cause: Cause,
     pub notes: Notes,
+    pub run: Option<Run>,
     /// `None` if the plugin has been removed.
     pub serving: Option<Arc<Serving>>,
 }
@@ -72,7 +80,7 @@ struct State {
     plugins: HashMap<Arc<str>, Arc<Serving>>,
     roles: HashMap<Kind, Vec<Arc<Role>>>,
     /// Every subject that has run and still exists. A running job has taken its notes along.
-    subjects: HashMap<Arc<Role>, HashMap<Key, Notes>>,
+    subjects: HashMap<Arc<Role>, HashMap<Key, Record>>,
     wakes: Wakes<Job>,
     queue: Queue<Job>,
 }
@@ -80,6 +88,30 @@ struct State {
 impl Board {
     pub fn serving(&self, plugin: &str) -> Option<Arc<Serving>> {
         self.state.lock().plugins.get(plugin).cloned()
+    }
+
+    pub fn all_serving(&self) -> Vec<Arc<Serving>> {
+        self.state.lock().plugins.values().cloned().collect()
+    }
+
+    /// Whether none of the plugin's subjects is running or waits for a slot.
+    pub fn is_idle(&self, plugin: &str) -> bool {
+        self.state.lock().queue.is_idle(&plugin.into())
+    }
+
+    /// A plugin's subjects, by controller.
+    pub fn tallies(&self, plugin: &str) -> HashMap<String, Tally> {
+        let (state, mut tallies) = (self.state.lock(), HashMap::<String, Tally>::new());
+        for (role, subjects) in state.subjects.iter().filter(|(role, _)| &*role.plugin == plugin) {
+            let tally = tallies.entry(role.controller.clone()).or_default();
+            subjects.values().filter_map(|(_, standing)| *standing).for_each(|standing| tally.count(standing));
+        }
+        tallies
+    }
+
+    /// Tells of each job that is running or waits for a slot.
+    pub fn survey(&self, mut tell: impl FnMut(&Role, Option<Run>)) {
+        self.state.lock().queue.due().for_each(|(job, run)| tell(&job.role, run));
     }
 
     /// Puts a version in service, or with `None` removes the plugin, and wakes all its subjects.
@@ -107,7 +139,11 @@ impl Board {
         });
         // After the roles are in place, so that an object is either listed here or heard of.
         for role in roles {
-            let keys = serving.iter().flat_map(|serving| serving.feeds.keys(&role.kind)).collect::<Vec<_>>();
+            let keys: Vec<Key> = serving
+                .iter()
+                .flat_map(|serving| serving.feeds.peek(&role.kind))
+                .map(|object| object.key.clone())
+                .collect();
             self.stir(|state| {
                 keys.into_iter().for_each(|key| state.queue.wake(&Job { role: role.clone(), key }, None))
             });
@@ -132,13 +168,16 @@ impl Board {
         self.state.lock().wakes.track(job, read);
     }
 
-    /// Ends a turn. With no notes, the subject is forgotten until something wakes it.
-    pub fn finish(&self, job: Job, notes: Option<Notes>, reads: &HashSet<Read>, next: &Next<Stamp>) {
+    /// Ends a turn. With no notes, the subject is forgotten until something wakes it. With no standing, it keeps its last.
+    pub fn finish(&self, job: Job, notes: Option<Record>, reads: &HashSet<Read>, next: &Next<Stamp>) {
         self.stir(|state| {
             state.wakes.retain(&job, reads);
             let subjects = state.subjects.entry(job.role.clone()).or_default();
             match notes {
-                Some(notes) => subjects.insert(job.key.clone(), notes),
+                Some((notes, standing)) => {
+                    let before = subjects.get(&job.key).and_then(|(_, standing)| *standing);
+                    subjects.insert(job.key.clone(), (notes, standing.or(before)))
+                }
                 None => subjects.remove(&job.key),
             };
             if subjects.is_empty() {
@@ -158,9 +197,9 @@ impl State {
     /// The next turn, or else the time of the next timer.
     fn take(&mut self) -> Result<Turn, Option<Instant>> {
         let (job, cause) = self.queue.take(Instant::now()).ok_or_else(|| self.queue.next_timer())?;
-        let notes =
-            std::mem::take(self.subjects.entry(job.role.clone()).or_default().entry(job.key.clone()).or_default());
-        Ok(Turn { serving: self.plugins.get(&job.role.plugin).cloned(), job, cause, notes })
+        let (notes, _) = self.subjects.entry(job.role.clone()).or_default().entry(job.key.clone()).or_default();
+        let (notes, run) = (std::mem::take(notes), self.queue.run_of(&job));
+        Ok(Turn { run, serving: self.plugins.get(&job.role.plugin).cloned(), job, cause, notes })
     }
 
     fn wake_subjects(&mut self, chosen: impl Fn(&Role) -> bool) {
@@ -183,15 +222,7 @@ impl Listener for Board {
 
     fn availability_changed(&self, kind: &Kind) {
         self.stir(|state| {
-            let declares = |serving: &Serving| {
-                serving
-                    .plugin
-                    .manifest
-                    .controllers
-                    .iter()
-                    .flat_map(|controller| controller.kinds())
-                    .any(|declared| declared == kind)
-            };
+            let declares = |serving: &Serving| serving.plugin.manifest.kinds().contains(kind);
             let users: HashSet<Arc<str>> =
                 state.plugins.iter().filter(|(_, serving)| declares(serving)).map(|(name, _)| name.clone()).collect();
             state.wake_subjects(|role| users.contains(&role.plugin));

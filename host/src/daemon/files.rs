@@ -1,24 +1,26 @@
-//! Keeps the plugins that are named on the command line in step with their files.
+//! Keeps the plugins that are named on the command line in step with their files. A reference is pulled once.
 
 use std::{
     collections::HashMap,
     os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::{sync::Barrier, time::sleep};
 use tracing::{error, info, warn};
 
-use super::{Daemon, board::Serving};
+use super::{Admin, Daemon, Host, board::Serving};
 use crate::{
-    author::read_component,
-    cluster::{Feeds, install_crds},
-    model::{Backoff, Fault, Reason, text::one_line},
+    author::{Fetcher, Source},
+    cluster::{Feeds, Scope, install_crds},
+    egress::Egress,
+    model::{Backoff, Fault, Reason, Settings, text::one_line},
+    oci::Passing,
+    sandbox::Limits,
 };
 
 /// Polling, unlike notification, also sees a swapped link, as in a mounted ConfigMap.
@@ -27,16 +29,42 @@ const POLL: Duration = Duration::from_secs(1);
 const SETTLE: Duration = Duration::from_millis(200);
 const RETRY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(60) };
 
-/// Which file each plugin's name belongs to.
-type Claims = Mutex<HashMap<String, PathBuf>>;
+/// Which source each plugin's name belongs to.
+type Claims = Mutex<HashMap<String, Source>>;
+
+pub struct Options {
+    pub sources: Vec<Source>,
+    pub fetcher: Fetcher,
+    pub namespace: Option<String>,
+    pub limits: Limits,
+    /// By the plugin's name.
+    pub settings: HashMap<String, Settings>,
+    pub install_crds: bool,
+    pub egress: Arc<Egress>,
+}
+
+/// Fails only if not one plugin can be started.
+pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
+    let (daemon, mut started) = (Daemon::start(&host), true);
+    let end = async {
+        tokio::select! {
+            () = shutdown => {}
+            () = supervise(&daemon, &options, &host.admin) => started = false,
+        }
+    };
+    daemon.dispatch(end).await;
+    ensure!(started, "no plugin could be started");
+    Ok(())
+}
 
 /// Returns only if every plugin fails its first load.
-pub async fn supervise(daemon: Arc<Daemon>) {
-    let (claims, first_loads) = (Claims::default(), Barrier::new(daemon.options.files.len() + 1));
-    let files = daemon.options.files.iter().map(|path| PluginFile {
-        daemon: &daemon,
+async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
+    let (claims, first_loads) = (Claims::default(), Barrier::new(options.sources.len() + 1));
+    let files = options.sources.iter().map(|source| PluginFile {
+        daemon,
+        options,
         claims: &claims,
-        path,
+        source,
         name: None,
         trouble: None,
     });
@@ -45,7 +73,8 @@ pub async fn supervise(daemon: Arc<Daemon>) {
         if claims.lock().is_empty() {
             return;
         }
-        for name in daemon.options.settings.keys().filter(|name| !claims.lock().contains_key(*name)) {
+        admin.set_ready();
+        for name in options.settings.keys().filter(|name| !claims.lock().contains_key(*name)) {
             warn!("--settings names the plugin {name}, which is not running: check the spelling");
         }
         std::future::pending().await
@@ -58,8 +87,9 @@ pub async fn supervise(daemon: Arc<Daemon>) {
 
 struct PluginFile<'a> {
     daemon: &'a Daemon,
+    options: &'a Options,
     claims: &'a Claims,
-    path: &'a Path,
+    source: &'a Source,
     /// The plugin that is in service from this file.
     name: Option<String>,
     trouble: Option<Trouble>,
@@ -68,21 +98,21 @@ struct PluginFile<'a> {
 struct Trouble {
     message: String,
     failures: u32,
-    /// Set if the cause lies in the cluster, and so can pass with no change to the file.
+    /// Set if the cause lies in the cluster or the registry, and so can pass with no change to the file.
     retry_at: Option<Instant>,
 }
 
 impl PluginFile<'_> {
     async fn follow(mut self, first_loads: &Barrier) {
-        let mut loaded = stamp(self.path);
+        let mut loaded = stamp(self.source);
         self.attempt().await;
         let keep_up = async {
             loop {
                 sleep(POLL).await;
-                let seen = stamp(self.path);
+                let seen = stamp(self.source);
                 if seen != loaded {
                     sleep(SETTLE).await;
-                    if stamp(self.path) != seen {
+                    if stamp(self.source) != seen {
                         continue;
                     }
                     (loaded, self.trouble) = (seen, None);
@@ -106,28 +136,31 @@ impl PluginFile<'_> {
         let message = one_line(&format!("{error:#}"));
         if before.as_ref().is_none_or(|before| before.message != message) {
             let meanwhile = self.name.as_ref().map(|name| format!("; the version of {name} that was running goes on"));
-            error!("cannot load {}: {message}{}", self.path.display(), meanwhile.unwrap_or_default());
+            error!("cannot load {}: {message}{}", self.source, meanwhile.unwrap_or_default());
         }
         let failures = before.map_or(0, |before| before.failures).saturating_add(1);
-        let may_pass = error.downcast_ref::<Fault>().is_some_and(|fault| fault.reason != Reason::Rejected);
-        self.trouble =
-            Some(Trouble { message, failures, retry_at: may_pass.then(|| Instant::now() + RETRY.after(failures)) });
+        let in_cluster =
+            error.downcast_ref::<Fault>().filter(|fault| fault.reason != Reason::Rejected).map(|_| Duration::ZERO);
+        let pause = in_cluster.or(error.downcast_ref::<Passing>().map(|passing| passing.retry_after));
+        self.trouble = Some(Trouble {
+            message,
+            failures,
+            retry_at: pause.map(|pause| Instant::now() + pause.max(RETRY.after(failures))),
+        });
     }
 
     async fn load(&mut self) -> Result<()> {
-        let Daemon { options, sandbox, cache, board, .. } = self.daemon;
-        let plugin = sandbox.load(read_component(self.path).await?, options.limits).await?;
+        let (Daemon { client, sandbox, cache, board, .. }, options) = (self.daemon, self.options);
+        let plugin = sandbox.load(options.fetcher.fetch(self.source, None).await?.0, options.limits).await?;
         let name = plugin.manifest.name.clone();
-        let holder = self.claims.lock().entry(name.clone()).or_insert_with(|| self.path.into()).clone();
-        if holder != self.path {
-            bail!("the plugin {name} already runs from {}: give one of them another name", holder.display());
-        }
+        let holder = self.claims.lock().entry(name.clone()).or_insert_with(|| self.source.clone()).clone();
+        ensure!(holder == *self.source, "the plugin {name} already runs from {holder}: give one of them another name");
         let before = board.serving(&name);
         if before.as_ref().is_some_and(|before| before.plugin.digest == plugin.digest) {
             return Ok(());
         }
         if options.install_crds
-            && let Err(fault) = install_crds(cache, &plugin.manifest).await
+            && let Err(fault) = install_crds(cache, client, &plugin.manifest).await
         {
             self.claims.lock().retain(|claimed, _| *claimed != name || before.is_some());
             return Err(fault.into());
@@ -137,21 +170,21 @@ impl PluginFile<'_> {
             board.serve(&renamed, None);
             self.claims.lock().remove(&renamed);
         }
-        info!(
-            plugin = name,
-            version = plugin.manifest.version,
-            digest = plugin.digest,
-            "serving {}",
-            self.path.display()
-        );
+        info!(plugin = name, version = plugin.manifest.version, digest = plugin.digest, "serving {}", self.source);
 
-        let feeds = Feeds::open(cache, &plugin.manifest, before.as_ref().map(|before| &*before.feeds));
-        board.serve(&name, Some(Arc::new(Serving { plugin: plugin.into(), feeds })));
+        let scope = Scope::of_user(client.clone(), options.namespace.as_deref());
+        let settings = options.settings.get(&name).cloned().unwrap_or_default();
+        let feeds = Feeds::open(cache, &plugin.manifest, scope, before.as_ref().map(|before| &*before.feeds));
+        board.serve(
+            &name,
+            Some(Arc::new(Serving { plugin: plugin.into(), feeds, settings, egress: options.egress.clone() })),
+        );
         Ok(())
     }
 }
 
 /// Changes whenever the file's content may have.
-fn stamp(path: &Path) -> Option<(u64, u64, i64, i64)> {
+fn stamp(source: &Source) -> Option<(u64, u64, i64, i64)> {
+    let Source::File(path) = source else { return None };
     path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }

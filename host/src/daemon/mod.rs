@@ -1,87 +1,98 @@
 //! Serves plugins until it is told to stop. Wakes are delayed, never dropped.
+//!
+//! [`files`] and [`plugins`] are the two sources of what to serve. Both put it on the same board.
 
+mod admin;
 mod board;
-mod files;
+pub mod files;
 mod flight;
+mod meters;
 mod outside;
 mod pace;
+pub mod plugins;
 mod queue;
+mod scrape;
+mod standing;
 mod wakes;
 mod worker;
 
-use std::{collections::HashMap, path::PathBuf, pin::pin, sync::Arc, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
 use tokio::{sync::watch, task::JoinSet};
 
-use self::board::Board;
-pub use self::flight::FlightRecorder;
+pub use self::{admin::Admin, flight::FlightRecorder};
+use self::{board::Board, meters::Meters};
 use crate::{
     cluster::{Cache, Client},
-    egress::Egress,
-    model::Settings,
-    sandbox::{Limits, Sandbox},
+    sandbox::Sandbox,
 };
 
 /// How long writes in progress may take once the host is told to stop.
 const GRACE: Duration = Duration::from_secs(10);
 
-pub struct Options {
-    /// The plugins' files.
-    pub files: Vec<PathBuf>,
-    pub namespace: Option<String>,
-    pub limits: Limits,
-    /// By the plugin's name.
-    pub settings: HashMap<String, Settings>,
+/// What lasts as long as the process.
+pub struct Host {
+    pub client: Client,
+    pub sandbox: Arc<Sandbox>,
+    pub admin: Arc<Admin>,
     pub flight_recorder: Option<Arc<FlightRecorder>>,
-    pub install_crds: bool,
-    pub egress: Egress,
 }
 
+/// What lasts for one term: a host that loses its lease forgets all of this, as a restart would.
 struct Daemon {
-    options: Options,
+    client: Client,
     sandbox: Arc<Sandbox>,
+    flight_recorder: Option<Arc<FlightRecorder>>,
     cache: Arc<Cache>,
     board: Arc<Board>,
+    meters: Meters,
     stop: watch::Sender<bool>,
 }
 
-impl Daemon {
-    async fn stopping(&self) {
-        let _ = self.stop.subscribe().wait_for(|stop| *stop).await;
+/// The board and the watches hold each other, and would otherwise outlive the term.
+impl Drop for Daemon {
+    fn drop(&mut self) {
+        self.board.all_serving().iter().for_each(|serving| self.board.serve(&serving.plugin.manifest.name, None));
     }
 }
 
-/// Fails only if not one plugin can be started.
-pub async fn run(
-    client: Client,
-    sandbox: Arc<Sandbox>,
-    options: Options,
-    shutdown: impl Future<Output = ()>,
-) -> Result<()> {
-    let board = Arc::new(Board::default());
-    let cache = Cache::new(client, options.namespace.as_deref().map(Arc::from), board.clone());
-    let daemon = Arc::new(Daemon { options, sandbox, cache, board, stop: watch::Sender::new(false) });
+impl Daemon {
+    fn start(host: &Host) -> Arc<Self> {
+        let board = Arc::new(Board::default());
+        let daemon = Arc::new(Self {
+            client: host.client.clone(),
+            sandbox: host.sandbox.clone(),
+            flight_recorder: host.flight_recorder.clone(),
+            cache: Cache::new(host.client.clone(), board.clone()),
+            board,
+            meters: Meters::default(),
+            stop: watch::Sender::new(false),
+        });
+        host.admin.show(&daemon);
+        daemon
+    }
 
-    let mut supervisor = JoinSet::new();
-    supervisor.spawn(files::supervise(daemon.clone()));
-    let mut workers = JoinSet::new();
-    let mut shutdown = pin!(shutdown);
-    loop {
-        tokio::select! {
-            biased;
-            () = &mut shutdown => break,
-            _ = supervisor.join_next() => bail!("no plugin could be started"),
-            Some(_) = workers.join_next() => {}
-            turn = daemon.board.next() => drop(workers.spawn(worker::work(daemon.clone(), turn))),
+    /// Gives subjects their turns until `end`, and then says whether all writes in progress were finished.
+    async fn dispatch(self: &Arc<Self>, end: impl Future<Output = ()>) -> bool {
+        let (mut workers, mut end) = (JoinSet::new(), pin!(end));
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut end => break,
+                Some(_) = workers.join_next() => {}
+                turn = self.board.next() => drop(workers.spawn(worker::work(self.clone(), turn))),
+            }
         }
+        tracing::info!("stopping");
+        self.stop.send_replace(true);
+        let drained = tokio::time::timeout(GRACE, workers.join_all()).await.is_ok();
+        if !drained {
+            tracing::warn!("some writes did not finish within {GRACE:?}; the next start makes them again");
+        }
+        drained
     }
 
-    tracing::info!("stopping");
-    supervisor.abort_all();
-    daemon.stop.send_replace(true);
-    if tokio::time::timeout(GRACE, workers.join_all()).await.is_err() {
-        tracing::warn!("some writes did not finish within {GRACE:?}; the next start makes them again");
+    async fn stopping(&self) {
+        let _ = self.stop.subscribe().wait_for(|stop| *stop).await;
     }
-    Ok(())
 }

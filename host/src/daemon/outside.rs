@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::Daemon;
+use super::board::Serving;
 use crate::{
     engine::{Outside, Permitted},
     execute::{Change, store_journal},
@@ -13,15 +13,13 @@ use crate::{
 };
 
 pub struct LiveOutside {
-    daemon: Arc<Daemon>,
-    plugin: Arc<str>,
-    no_settings: Settings,
+    serving: Arc<Serving>,
     changes: Mutex<Vec<Change>>,
 }
 
 impl LiveOutside {
-    pub fn new(daemon: Arc<Daemon>, plugin: Arc<str>) -> Self {
-        Self { daemon, plugin, no_settings: Settings::default(), changes: Mutex::default() }
+    pub fn new(serving: Arc<Serving>) -> Self {
+        Self { serving, changes: Mutex::default() }
     }
 
     /// The call's writes to its journal.
@@ -33,11 +31,13 @@ impl LiveOutside {
 #[async_trait]
 impl Outside for LiveOutside {
     fn settings(&self) -> &Settings {
-        self.daemon.options.settings.get(&*self.plugin).unwrap_or(&self.no_settings)
+        &self.serving.settings
     }
 
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure> {
-        self.daemon.options.egress.send(&self.plugin, request).await
+        let Serving { plugin, feeds, egress, .. } = &*self.serving;
+        feeds.client().check_term().map_err(|failure| http::Failure::NotSent(failure.message))?;
+        egress.send(&plugin.manifest.name, request).await
     }
 
     async fn store_journal(
@@ -47,7 +47,7 @@ impl Outside for LiveOutside {
         subject: &Object,
         journal: Option<String>,
     ) -> Result<Arc<Object>, Fault> {
-        let (stored, changes) = store_journal(&*self.daemon.cache, owner, target, subject, journal).await?;
+        let (stored, changes) = store_journal(&*self.serving.feeds, owner, target, subject, journal).await?;
         self.changes.lock().extend(changes);
         Ok(stored)
     }

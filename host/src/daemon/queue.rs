@@ -5,11 +5,11 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet, VecDeque},
     hash::Hash,
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 const SLOTS: usize = 64;
-const SLOTS_PER_LANE: usize = 16;
+pub const SLOTS_PER_LANE: usize = 16;
 
 pub trait Item: Clone + Eq + Hash {
     type Lane: Clone + Eq + Hash;
@@ -40,11 +40,18 @@ pub struct Next<S> {
 }
 
 enum State<S> {
-    Ready(Cause),
+    /// Since when.
+    Ready(Cause, Instant),
     /// With the cause `Outside` it is resting, and a further wake adds nothing.
     Delayed(Timer, Cause),
     /// With the wakes that arrived meanwhile. Whose they are shows only when the run has ended.
-    Running(HashSet<Option<S>>),
+    Running(HashSet<Option<S>>, Run),
+}
+
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub began: Instant,
+    pub waited: Duration,
 }
 
 type Timer = (Instant, u64);
@@ -80,8 +87,8 @@ impl<I: Item> Default for Queue<I> {
 impl<I: Item> Queue<I> {
     pub fn wake(&mut self, item: &I, stamp: Option<I::Stamp>) {
         match self.states.get_mut(item) {
-            Some(State::Running(wakes)) => drop(wakes.insert(stamp)),
-            Some(State::Ready(cause)) => *cause = Cause::Outside,
+            Some(State::Running(wakes, _)) => drop(wakes.insert(stamp)),
+            Some(State::Ready(cause, _)) => *cause = Cause::Outside,
             Some(State::Delayed(_, Cause::Outside)) => {}
             Some(State::Delayed(timer, _)) => {
                 self.timers.remove(timer);
@@ -111,14 +118,37 @@ impl<I: Item> Queue<I> {
         if !lane.ready.is_empty() {
             self.turns.push_back(name);
         }
-        match self.states.insert(item.clone(), State::Running(HashSet::new())) {
-            Some(State::Ready(cause)) => Some((item, cause)),
-            _ => Some((item, Cause::Outside)),
+        let (cause, since) = match self.states.get(&item) {
+            Some(&State::Ready(cause, since)) => (cause, since),
+            _ => (Cause::Outside, now),
+        };
+        let run = Run { began: now, waited: now.saturating_duration_since(since) };
+        self.states.insert(item.clone(), State::Running(HashSet::new(), run));
+        Some((item, cause))
+    }
+
+    pub fn run_of(&self, item: &I) -> Option<Run> {
+        match self.states.get(item)? {
+            State::Running(_, run) => Some(*run),
+            _ => None,
         }
     }
 
+    /// The items that are running, and with `None` those that wait only for a slot.
+    pub fn due(&self) -> impl Iterator<Item = (&I, Option<Run>)> {
+        self.states.iter().filter_map(|(item, state)| match state {
+            State::Ready(..) => Some((item, None)),
+            State::Running(_, run) => Some((item, Some(*run))),
+            State::Delayed(..) => None,
+        })
+    }
+
+    pub fn is_idle(&self, lane: &I::Lane) -> bool {
+        !self.lanes.contains_key(lane)
+    }
+
     pub fn finish(&mut self, item: I, next: &Next<I::Stamp>) {
-        let Some(State::Running(wakes)) = self.states.remove(&item) else { return };
+        let Some(State::Running(wakes, _)) = self.states.remove(&item) else { return };
         self.running -= 1;
         if let Some(lane) = self.lanes.get_mut(&item.lane()) {
             lane.running -= 1;
@@ -156,13 +186,12 @@ impl<I: Item> Queue<I> {
             self.turns.push_back(item.lane());
         }
         lane.ready.push_back(item.clone());
-        self.states.insert(item, State::Ready(cause));
+        self.states.insert(item, State::Ready(cause, Instant::now()));
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
 
     use super::*;
 

@@ -13,9 +13,11 @@ use tracing::{Instrument, debug, error, info, warn};
 use super::{
     Daemon,
     board::{Job, Serving, Turn},
+    meters::Measured,
     outside::LiveOutside,
     pace::Pace,
     queue::{Cause, Next},
+    standing::Standing,
 };
 use crate::{
     cluster::{EventMemory, LiveWorld, publish},
@@ -27,7 +29,7 @@ use crate::{
         json::fingerprint,
         text::{cut, one_line},
     },
-    sandbox::{Level, Line},
+    sandbox::{Level, Line, Usage},
 };
 
 const MAX_LOGGED_BYTES: usize = 4096;
@@ -49,22 +51,30 @@ struct Done {
     executed: Executed,
     reads: HashSet<Read>,
     wake_after: Option<Duration>,
+    usage: Option<Usage>,
 }
 
 pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
-    let Turn { job, cause, mut notes, serving } = turn;
+    let Turn { job, cause, mut notes, run, serving } = turn;
     let (plugin, controller) = (&*job.role.plugin, &job.role.controller);
     let span = tracing::error_span!("reconcile", plugin, controller, subject = one_line(&job.key.to_string()));
     async {
         // A bug in the host must not leave the subject taken for ever.
         let turn = AssertUnwindSafe(reconcile(&daemon, &job, serving, &mut notes)).catch_unwind().await;
+        let mut measured = Measured { run, panicked: turn.is_err(), ..Measured::default() };
         let turn = turn.unwrap_or_else(|_| Err(Reason::Unavailable.because("the host has a bug; please report it")));
         let failed = |fault| Done {
             executed: Executed { verdict: Err(fault), changes: Vec::new(), events: Vec::new(), resume_at: None },
             reads: HashSet::new(),
             wake_after: None,
+            usage: None,
         };
-        match turn.unwrap_or_else(|fault| Some(failed(fault))) {
+        let done = turn.unwrap_or_else(|fault| Some(failed(fault)));
+        if let Some(Done { executed, wake_after, usage, .. }) = &done {
+            measured = Measured { executed: Some(executed), wakes: wake_after.is_some(), usage: *usage, ..measured };
+        }
+        daemon.meters.record(&job.role, &measured);
+        match done {
             Some(done) => finish(&daemon, job.clone(), cause, notes, done),
             None => daemon.board.finish(
                 job.clone(),
@@ -86,7 +96,7 @@ async fn reconcile(
     notes: &mut Notes,
 ) -> Result<Option<Done>, Fault> {
     let Some(serving) = serving else { return Ok(None) };
-    let outside = Arc::new(LiveOutside::new(daemon.clone(), job.role.plugin.clone()));
+    let outside = Arc::new(LiveOutside::new(serving.clone()));
     let decided = tokio::select! {
         decided = consult(daemon, job, &serving, outside.clone()) => decided?,
         () = daemon.stopping() => None,
@@ -94,10 +104,10 @@ async fn reconcile(
     let Some(mut decision) = decided else { return Ok(None) };
     decision.log.iter().for_each(log_guest);
     decision.events.extend(notes.restless.clone());
-    let mut executed = execute(&*daemon.cache, &decision, &mut notes.memory).await;
+    let mut executed = execute(&*serving.feeds, &decision, &mut notes.memory).await;
     executed.changes.splice(..0, outside.take_changes());
-    publish(daemon.cache.client(), &decision, &executed, &mut notes.events).await;
-    Ok(Some(Done { executed, reads: decision.reads, wake_after: decision.wake_after }))
+    publish(serving.feeds.client(), &decision, &executed, &mut notes.events).await;
+    Ok(Some(Done { executed, reads: decision.reads, wake_after: decision.wake_after, usage: decision.usage }))
 }
 
 async fn consult(
@@ -120,7 +130,7 @@ async fn consult(
     let Some(mut case) = serving.feeds.case(&serving.plugin, controller, target, world, outside).await? else {
         return Ok(None);
     };
-    let recording = daemon.options.flight_recorder.as_ref().map(|flight| (flight, Recorder::attach(&mut case)));
+    let recording = daemon.flight_recorder.as_ref().map(|flight| (flight, Recorder::attach(&mut case)));
     let decision =
         daemon.sandbox.aside(decide(case)).await.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))?;
     if let Some(((flight, recorder), decision)) = recording.zip(decision.as_ref()) {
@@ -129,8 +139,8 @@ async fn consult(
     Ok(decision)
 }
 
-fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, Done { executed, reads, wake_after }: Done) {
-    let Executed { verdict, changes, resume_at, .. } = executed;
+fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, done: Done) {
+    let Done { executed: Executed { verdict, changes, resume_at, .. }, reads, wake_after, .. } = done;
     for change in &changes {
         let line = one_line(&change.to_string());
         if matches!(change.action, Action::Reported | Action::Marked) { debug!("{line}") } else { info!("{line}") }
@@ -156,7 +166,7 @@ fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, Done { exec
         timer,
         rest_until: delays.rest.map(|rest| now + rest),
     };
-    daemon.board.finish(job, Some(notes), &reads, &next);
+    daemon.board.finish(job, Some((notes, Standing::of(&verdict))), &reads, &next);
 }
 
 fn log_verdict(verdict: &Result<Outcome, Fault>, logged: &mut Option<u64>) {

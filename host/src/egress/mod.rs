@@ -4,8 +4,8 @@ mod allowance;
 
 use std::{error::Error, time::Duration};
 
-use anyhow::{Context, Result};
-use reqwest::{Certificate, Client, Method, Url, redirect::Policy};
+use anyhow::{Context, Result, ensure};
+use reqwest::{Certificate, Client, ClientBuilder, Method, Url, redirect::Policy};
 use tokio::{runtime::Handle, task::JoinSet};
 
 pub use self::allowance::Allowance;
@@ -14,6 +14,8 @@ use crate::model::{
     text::size,
 };
 
+pub const AGENT: &str = concat!("peapod/", env!("CARGO_PKG_VERSION"));
+pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 8 << 20;
 
 /// These could steer a request to another site behind an allowed address, or split it in two.
@@ -32,13 +34,8 @@ pub struct Egress {
 impl Egress {
     /// `roots` are trusted beside the system's.
     pub fn new(allowed: Vec<Allowance>, roots: Vec<Certificate>, deadline: Duration) -> Result<Self> {
-        let build = || {
-            #[expect(deprecated, reason = "ring lacks post-quantum ciphers, but kube uses it and it needs no CMake")]
-            let _ = rustls::crypto::ring::default_provider().install_default();
-            let agent = concat!("peapod/", env!("CARGO_PKG_VERSION"));
-            let client = Client::builder().redirect(Policy::none()).user_agent(agent).tls_certs_merge(roots);
-            client.connect_timeout(deadline / 2).timeout(deadline).build()
-        };
+        let build =
+            || client_builder(roots).redirect(Policy::none()).connect_timeout(deadline / 2).timeout(deadline).build();
         let client = (!allowed.is_empty())
             .then(build)
             .transpose()
@@ -54,7 +51,7 @@ impl Egress {
         let allowed = self.allowed.iter().any(|allowance| allowance.covers(plugin, &url));
         let Some(client) = self.client.as_ref().filter(|_| allowed) else {
             return Err(Failure::Denied(format!(
-                "{plugin} may not reach {origin}: start the host with --allow-http {origin}"
+                "{plugin} may not reach {origin}: start the host with --allow-http {origin}, or add it to http.allow in the Plugin"
             )));
         };
         let request = prepare(client, url, request)
@@ -83,6 +80,19 @@ impl Egress {
             Failure::Unknown(format!("no whole answer from {origin}: {cause}"))
         })
     }
+}
+
+/// `roots` are trusted beside the system's.
+pub fn client_builder(roots: Vec<Certificate>) -> ClientBuilder {
+    #[expect(deprecated, reason = "ring lacks post-quantum ciphers, but kube uses it and it needs no CMake")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().user_agent(AGENT).tls_certs_merge(roots)
+}
+
+pub fn certificates(pem: &str) -> Result<Vec<Certificate>> {
+    let certificates = Certificate::from_pem_bundle(pem.as_bytes())?;
+    ensure!(!certificates.is_empty(), "it has no BEGIN CERTIFICATE block: convert it to PEM");
+    Ok(certificates)
 }
 
 fn prepare(client: &Client, url: Url, request: Request) -> Result<reqwest::RequestBuilder, String> {

@@ -13,7 +13,7 @@ use crate::{
         status::{Occasion, Report},
         text::{cut, is_qualified_name, is_reason, is_state},
     },
-    sandbox::{Export, Line, Plugin, Ran},
+    sandbox::{Export, Line, Plugin, Ran, Usage},
 };
 
 /// One controller, one subject, and what they can see.
@@ -41,6 +41,8 @@ pub struct Decision {
     pub wake_after: Option<Duration>,
     pub reads: HashSet<Read>,
     pub log: Vec<Line>,
+    /// `None` if the plugin was not called.
+    pub usage: Option<Usage>,
     /// For messages that arise while the decision is carried out.
     pub secrets: Secrets,
 }
@@ -76,9 +78,9 @@ pub async fn decide(case: Case) -> Option<Decision> {
     };
     let reader = Arc::new(Reader::new(case));
     let case = &reader.case;
-    let Ran { outcome, mut plan, log } = match export {
+    let Ran { outcome, mut plan, log, usage } = match export {
         Some(export) => case.plugin.call(export, &case.controller().name, reader.clone()).await,
-        None => Ran { outcome: Ok(Outcome::Done), plan: Plan::default(), log: Vec::new() },
+        None => Ran { outcome: Ok(Outcome::Done), plan: Plan::default(), log: Vec::new(), usage: None },
     };
     for (object, _) in plan.objects.iter().filter(|(object, _)| object.get("kind").is_some_and(|kind| kind == "Secret"))
     {
@@ -130,6 +132,7 @@ pub async fn decide(case: Case) -> Option<Decision> {
         work,
         events: plan.events.into_iter().map(|event| Event { note: clean(&event.note), ..event }).collect(),
         wake_after: plan.wake_after,
+        usage,
         reads,
         log: log.into_iter().map(|line| Line { text: secrets.redact(&line.text), ..line }).collect(),
         secrets,

@@ -146,9 +146,11 @@ impl Gate<'_> {
         if Some(namespace) != home && !self.roams(verb, kind) {
             return Err(self.confined(verb, &thing()));
         }
-        if let Some(only) = self.world.namespace().filter(|only| *only != namespace) {
+        let only = self.world.namespaces();
+        if !only.is_empty() && !only.iter().any(|served| **served == *namespace) {
             let (plugin, verb, thing) = (self.plugin, verb.word(), thing());
-            let cause = format!("the host serves only the namespace {only}; run it without --namespace");
+            let advice = "leave out --namespace, or widen namespaces in the Plugin";
+            let cause = format!("the host serves only the namespace {}; {advice}", cut(&only.join(" and "), 300));
             return Err(Reason::Forbidden.because(format!("{plugin} may not {verb} {thing}: {cause}")));
         }
         Ok(Some(namespace.into()))

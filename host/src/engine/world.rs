@@ -10,8 +10,8 @@ use crate::model::{Fault, Kind, Object, Owner, OwnerId, Reference, Resource, Sel
 /// The state of a cluster. An error means "unknown", which is never the same as "absent".
 #[async_trait]
 pub trait World: Send + Sync {
-    /// The one namespace that the host is confined to, if any.
-    fn namespace(&self) -> Option<&str>;
+    /// The namespaces that the plugin is confined to, if any.
+    fn namespaces(&self) -> &[Arc<str>];
     /// Hears of each read before it happens, so that no change can slip between the two.
     fn track(&self, read: &Read);
     /// `None` if the kind is not served.

@@ -38,9 +38,7 @@ impl Failure {
         let (reason, advice) = match self.code {
             _ if self.is_field_conflict() => (Reason::Contested, ""),
             _ if self.is_conflict() => (Reason::Unavailable, ""),
-            Some(403) if says(" cannot ") => {
-                (Reason::Forbidden, "; grant that with RBAC to the user that Peapod runs as")
-            }
+            Some(403) if says(" cannot ") => (Reason::Forbidden, "; grant that with RBAC to that user"),
             Some(401 | 403) => (Reason::Forbidden, ""),
             Some(422) if says("immutable") => {
                 (Reason::Rejected, r#"; delete it, or have the plugin set "update": "recreate""#)

@@ -30,6 +30,23 @@ pub fn defines(crd: &Value, kind: &Kind) -> bool {
     crd["spec"]["group"] == kind.group() && crd["spec"]["names"]["kind"] == *kind.name
 }
 
+/// Each version, with its schema.
+pub fn versions(crd: &Value) -> impl Iterator<Item = (Resource, &Value)> {
+    let (spec, text) = (&crd["spec"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+    spec["versions"].as_array().into_iter().flatten().map(move |version| {
+        let resource = Resource {
+            kind: Kind::new(
+                &format!("{}/{}", text(&spec["group"]), text(&version["name"])),
+                &text(&spec["names"]["kind"]),
+            ),
+            plural: text(&spec["names"]["plural"]),
+            namespaced: spec["scope"] != "Cluster",
+            has_status: version["subresources"]["status"].is_object(),
+        };
+        (resource, &version["schema"]["openAPIV3Schema"])
+    })
+}
+
 /// Checks what the host itself relies on. The API server checks the rest.
 pub(super) fn check(crd: &Value) -> Result<(), String> {
     let kind = resource().kind;

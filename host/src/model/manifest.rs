@@ -1,12 +1,12 @@
 //! What a plugin says about itself: its CRDs, its controllers and what they may touch.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Kind, Object, Selector, crd, json,
+    Kind, Object, Resource, Selector, crd, json,
     text::{is_dns_label, is_qualified_name, is_state},
 };
 
@@ -50,7 +50,7 @@ pub struct Subjects {
     pub labels: Selector,
     /// Keys that a subject must have.
     pub annotations: Vec<String>,
-    namespaced: Option<bool>,
+    hint: Hint,
 }
 
 /// A kind that a controller may touch.
@@ -60,7 +60,14 @@ pub struct Grant {
     pub kind: Kind,
     pub any_namespace: bool,
     pub status: bool,
-    namespaced: Option<bool>,
+    hint: Hint,
+}
+
+/// What an entry says of its kind, for tools that have no cluster to ask.
+#[derive(Debug)]
+struct Hint {
+    plural: Option<String>,
+    scope: Option<Scope>,
 }
 
 /// How both [`Subjects`] and a [`Grant`] are written.
@@ -73,25 +80,27 @@ struct Entry {
     annotations: Option<Vec<String>>,
     any_namespace: Option<bool>,
     status: Option<bool>,
-    // Hints for tools that have no cluster to ask.
-    #[serde(rename = "resource")]
-    _resource: Option<String>,
+    resource: Option<String>,
     scope: Option<Scope>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 enum Scope {
     Namespaced,
     Cluster,
 }
 
-impl Scope {
-    fn is_namespaced(self) -> bool {
-        self == Self::Namespaced
-    }
-}
-
 impl Entry {
+    /// The plural goes into RBAC rules, where `*` or a subresource would grant more than was declared.
+    fn hint(&self) -> Result<Hint, String> {
+        match self.resource.as_ref().filter(|plural| !is_dns_label(plural)) {
+            Some(plural) => {
+                Err(format!(r#"{plural:?} is not a resource: write the plural in lower case, as "deployments""#))
+            }
+            None => Ok(Hint { plural: self.resource.clone(), scope: self.scope }),
+        }
+    }
+
     fn kind(&self) -> Result<Kind, String> {
         let kind = Kind::new(&self.api_version, &self.kind);
         let advice = r#"write one as "apiVersion": "apps/v1", "kind": "Deployment""#;
@@ -123,8 +132,8 @@ impl TryFrom<Entry> for Subjects {
         let kind = entry.kind()?;
         Ok(Self {
             kind,
+            hint: entry.hint()?,
             labels: entry.labels.unwrap_or_default().parse()?,
-            namespaced: entry.scope.map(Scope::is_namespaced),
             annotations: entry.annotations.unwrap_or_default(),
         })
     }
@@ -139,7 +148,7 @@ impl TryFrom<Entry> for Grant {
         }
         Ok(Self {
             kind: entry.kind()?,
-            namespaced: entry.scope.map(Scope::is_namespaced),
+            hint: entry.hint()?,
             any_namespace: entry.any_namespace == Some(true),
             status: entry.status == Some(true),
         })
@@ -198,6 +207,41 @@ impl Manifest {
         self.crds.iter().map(|definition| crd::complete(definition, &self.name, self.keeper(definition))).collect()
     }
 
+    /// The kinds that the plugin's own CRDs define.
+    pub fn own_resources(&self) -> Vec<Resource> {
+        self.completed_crds().iter().flat_map(crd::versions).map(|(resource, _)| resource).collect()
+    }
+
+    /// A guess at how a kind is served, corrected by what the manifest's entries say.
+    pub fn hinted(&self, kind: &Kind) -> Resource {
+        let guess = Resource::guess(kind);
+        Resource {
+            plural: self.hints(kind).find_map(|hint| hint.plural.clone()).unwrap_or(guess.plural),
+            namespaced: self
+                .hints(kind)
+                .find_map(|hint| hint.scope)
+                .map_or(guess.namespaced, |scope| scope == Scope::Namespaced),
+            ..guess
+        }
+    }
+
+    pub fn names_plural_of(&self, kind: &Kind) -> bool {
+        self.hints(kind).any(|hint| hint.plural.is_some())
+    }
+
+    /// Every kind that a controller declares.
+    pub fn kinds(&self) -> BTreeSet<&Kind> {
+        self.controllers.iter().flat_map(Controller::kinds).collect()
+    }
+
+    fn hints(&self, kind: &Kind) -> impl Iterator<Item = &Hint> {
+        let entries = self.controllers.iter().flat_map(|controller| {
+            let subjects = (&controller.subjects.kind, &controller.subjects.hint);
+            controller.grants().map(|grant| (&grant.kind, &grant.hint)).chain([subjects])
+        });
+        entries.filter(move |(declared, _)| *declared == kind).map(|(_, hint)| hint)
+    }
+
     fn keeper(&self, definition: &Value) -> Option<&Controller> {
         self.controllers.iter().find(|controller| crd::defines(definition, &controller.subjects.kind))
     }
@@ -216,15 +260,6 @@ impl Controller {
     /// Every kind that the controller declares, its subjects' first.
     pub fn kinds(&self) -> impl Iterator<Item = &Kind> {
         [&self.subjects.kind].into_iter().chain(self.grants().map(|grant| &grant.kind))
-    }
-
-    /// The kinds whose entries say whether they are namespaced.
-    pub fn scope_hints(&self) -> impl Iterator<Item = (&Kind, bool)> {
-        let hints = self
-            .grants()
-            .map(|grant| (&grant.kind, grant.namespaced))
-            .chain([(&self.subjects.kind, self.subjects.namespaced)]);
-        hints.filter_map(|(kind, namespaced)| Some((kind, namespaced?)))
     }
 
     fn check(&self) -> Result<(), String> {

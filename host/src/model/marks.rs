@@ -16,8 +16,15 @@ pub const APPLIED: &str = "peapod.dev/applied";
 pub const PRUNE: &str = "peapod.dev/prune";
 /// Annotation on a child whose marks were repaired without an apply: its version before that.
 pub const LINKED: &str = "peapod.dev/linked";
-/// Label on a CRD: the plugin that installed it.
+/// Label on a CRD: the plugin that installed it. On RBAC objects, the plugin that they are for.
 pub const PLUGIN: &str = "peapod.dev/plugin";
+
+/// Label on a Plugin: the shard that serves it.
+pub const SHARD: &str = "peapod.dev/shard";
+/// Annotation on a plugin's claim: the Lease that its holder leads by.
+pub const LEASE: &str = "peapod.dev/lease";
+/// Label on a ClusterRole: its rules join the host's.
+pub const AGGREGATE: &str = "peapod.dev/aggregate-to-host";
 
 const MANAGER_PREFIX: &str = "peapod:";
 const AMENDER_PREFIX: &str = "peapod-amend:";

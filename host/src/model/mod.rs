@@ -1,9 +1,11 @@
 //! Values and the rules about them. Nothing here does I/O.
 
+pub mod accounts;
 mod backoff;
 pub mod crd;
 mod fault;
 pub mod graph;
+mod guess;
 pub mod http;
 pub mod journal;
 pub mod json;
@@ -13,6 +15,7 @@ mod manifest;
 pub mod marks;
 mod object;
 mod plan;
+pub mod rbac;
 pub mod schema;
 mod secrets;
 mod selector;

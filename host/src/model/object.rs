@@ -94,6 +94,13 @@ impl Object {
         &self.json
     }
 
+    /// About how much memory it takes in a store.
+    pub fn bytes(&self) -> usize {
+        const OVERHEAD: usize = 384;
+        let labels = self.labels.0.iter().map(|label| size_of_val(label) + label.0.len() + label.1.len());
+        OVERHEAD + self.json.len() + size_of_val(&*self.managers) + labels.sum::<usize>()
+    }
+
     /// Null if the object is nested too deeply to parse.
     pub fn value(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()

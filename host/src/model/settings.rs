@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::json::{Members, texts};
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Settings {
     pub open: Members,
     /// Treated like the values of a Secret. They win over open ones of the same name.

@@ -42,6 +42,7 @@ pub struct Store {
     ahead: HashMap<Key, Written>,
     /// The watch has shown every change up to this version.
     reached: Version,
+    bytes: usize,
 }
 
 #[derive(Clone)]
@@ -65,6 +66,11 @@ impl Written {
 impl Store {
     pub fn get(&self, key: &Key) -> Option<Arc<Object>> {
         self.objects.get(key).cloned()
+    }
+
+    /// About how much memory the objects take.
+    pub fn bytes(&self) -> usize {
+        self.bytes
     }
 
     /// The objects of one namespace or of all, sorted by key.
@@ -142,6 +148,8 @@ impl Store {
             Some(after) => self.objects.insert(key.clone(), after.clone()),
             None => self.objects.remove(key),
         };
+        self.bytes += after.as_deref().map_or(0, Object::bytes);
+        self.bytes -= before.as_deref().map_or(0, Object::bytes);
         for owner in before.iter().flat_map(|object| owner_ids(object)) {
             if self.by_owner.get_mut(owner).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
                 self.by_owner.remove(owner);

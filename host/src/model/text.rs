@@ -1,6 +1,6 @@
 //! Rules about names and messages.
 
-use std::fmt::Write;
+use std::{fmt::Write, time::Duration};
 
 /// A lower-case RFC 1123 label, as for a namespace.
 pub fn is_dns_label(text: &str) -> bool {
@@ -92,6 +92,27 @@ pub fn digest(text: &str) -> String {
 pub fn size(bytes: usize) -> String {
     let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes.trailing_zeros() >= *shift);
     unit.map_or_else(|| format!("{bytes} bytes"), |(shift, name)| format!("{} {name}", bytes >> shift))
+}
+
+pub fn parse_duration(text: &str) -> Result<Duration, String> {
+    let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    let sensible = Duration::from_millis(1)..=Duration::from_secs(3600);
+    duration
+        .filter(|duration| sensible.contains(duration))
+        .ok_or_else(|| "write a time such as 500ms or 5s, up to 1h".into())
+}
+
+pub fn parse_size(text: &str) -> Result<usize, String> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit: Option<usize> = match unit.strip_suffix('B').unwrap_or(unit) {
+        "Mi" => Some(1 << 20),
+        "Gi" => Some(1 << 30),
+        _ => None,
+    };
+    let bytes = unit.zip(number.parse::<usize>().ok()).and_then(|(unit, number)| number.checked_mul(unit));
+    bytes
+        .filter(|bytes| (1..=4 << 30).contains(&(*bytes as u64)))
+        .ok_or_else(|| "write a size such as 64Mi or 1Gi, up to 4Gi".into())
 }
 
 #[cfg(test)]

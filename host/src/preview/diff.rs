@@ -17,9 +17,19 @@ pub struct Previewed {
     pub differences: Vec<Difference>,
 }
 
+impl Previewed {
+    pub fn failure(&self) -> Option<&str> {
+        match &self.verdict {
+            Ok(Outcome::Done | Outcome::Waiting(_)) => None,
+            Ok(outcome) => Some(outcome.message()),
+            Err(fault) => Some(&fault.message),
+        }
+    }
+}
+
 impl Preview {
     pub async fn diff_crds(&self) -> Result<Vec<Difference>> {
-        let (server, manager) = (DryRun::new(self.cache.client()), marks::crd_manager(&self.plugin.manifest.name));
+        let (server, manager) = (DryRun::new(self.feeds.client()), marks::crd_manager(&self.plugin.manifest.name));
         for definition in self.plugin.manifest.completed_crds() {
             let target = crd::target(&definition);
             let applied =
@@ -36,7 +46,7 @@ impl Preview {
         let recorder = Recorder::attach(&mut case);
         let (target, before, case) = (case.owner.subject.clone(), case.subject.value(), hold(case)?);
         let Some(decision) = decide(case).await else { return Ok(None) };
-        let server = DryRun::new(self.cache.client());
+        let server = DryRun::new(self.feeds.client());
         let verdict = execute(&server, &decision, &mut Memory::default()).await.verdict;
         let held = Difference { target, before, after: decision.subject.value() };
         let mut differences = visible([held].into_iter().chain(server.into_differences()).collect());

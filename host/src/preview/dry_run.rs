@@ -19,6 +19,16 @@ pub struct Difference {
     pub after: Value,
 }
 
+impl Difference {
+    pub fn verb(&self) -> &'static str {
+        match (self.before.is_null(), self.after.is_null()) {
+            (_, true) => "delete",
+            (true, _) => "create",
+            _ => "change",
+        }
+    }
+}
+
 pub struct DryRun<'a> {
     client: &'a Client,
     differences: Mutex<Vec<Difference>>,

@@ -1,4 +1,4 @@
-//! Runs a plugin over a real cluster without changing anything, for `record` and `diff`.
+//! Runs a plugin over a real cluster without changing anything, for `record`, `diff` and previewed upgrades.
 
 mod diff;
 mod dry_run;
@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 pub use self::{diff::Previewed, dry_run::Difference};
 use crate::{
-    cluster::{Cache, Client, Feeds, Filter, Listener, LiveWorld},
+    cluster::{Cache, Client, Feeds, Filter, Listener, LiveWorld, Scope},
     egress::Egress,
     engine::{Case, Outside, Permitted, Read, decide},
     fixture::{Capture, Recorder},
@@ -21,7 +21,6 @@ use crate::{
 
 pub struct Preview {
     pub plugin: Arc<Plugin>,
-    cache: Arc<Cache>,
     feeds: Arc<Feeds>,
     outside: Arc<ReadOnly>,
     changes: Arc<Changes>,
@@ -43,9 +42,18 @@ impl Preview {
         let (manifest, changes) = (&plugin.manifest, Arc::new(Changes::default()));
         let roams =
             manifest.controllers.iter().flat_map(|controller| controller.grants()).any(|grant| grant.any_namespace);
-        let cache = Cache::new(client, namespace.as_deref().filter(|_| !roams).map(Arc::from), changes.clone());
-        let outside = Arc::new(ReadOnly { plugin: manifest.name.clone(), settings, egress });
-        Self { feeds: Feeds::open(&cache, manifest, None), plugin, cache, outside, changes, namespace }
+        let (cache, scope) = (
+            Cache::new(client.clone(), changes.clone()),
+            Scope::of_user(client, namespace.as_deref().filter(|_| !roams)),
+        );
+        let feeds = Feeds::open(&cache, manifest, scope, None);
+        Self { changes, namespace, ..Self::over(feeds, plugin, settings, egress.into()) }
+    }
+
+    /// On watches that are open already.
+    pub fn over(feeds: Arc<Feeds>, plugin: Arc<Plugin>, settings: Settings, egress: Arc<Egress>) -> Self {
+        let outside = Arc::new(ReadOnly { plugin: plugin.manifest.name.clone(), settings, egress });
+        Self { plugin, feeds, outside, changes: Arc::default(), namespace: None }
     }
 
     /// Every object of the controllers' kinds, or of the one kind that is named as kubectl would name it.
@@ -137,7 +145,7 @@ impl Listener for Changes {
 struct ReadOnly {
     plugin: String,
     settings: Settings,
-    egress: Egress,
+    egress: Arc<Egress>,
 }
 
 #[async_trait]

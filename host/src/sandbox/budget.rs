@@ -66,6 +66,10 @@ impl MemoryBudget {
     pub fn new(limit: usize) -> Self {
         Self { limit, bytes: 0, elements: 0 }
     }
+
+    pub fn used(&self) -> usize {
+        self.bytes.min(self.limit)
+    }
 }
 
 impl wasmtime::ResourceLimiter for MemoryBudget {
@@ -74,7 +78,9 @@ impl wasmtime::ResourceLimiter for MemoryBudget {
         self.bytes = self.bytes.saturating_add(desired.saturating_sub(current));
         if self.bytes > self.limit {
             let limit = format_args!("memory limit of {}", size(self.limit));
-            return Err(exceeded(limit, "read less at once, or raise --memory-limit").into());
+            return Err(
+                exceeded(limit, "read less at once, or raise --memory-limit (limits.memory in a Plugin)").into()
+            );
         }
         Ok(true)
     }

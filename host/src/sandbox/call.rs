@@ -72,7 +72,7 @@ impl Call {
             result = guest => result,
             () = stopwatch.reaches(limits.time) => {
                 let limit = format_args!("time limit of {:?}", limits.time);
-                Err(exceeded(limit, "use wake-after to wait, or raise --call-timeout").into())
+                Err(exceeded(limit, "use wake-after to wait, or raise --call-timeout (limits.callTimeout in a Plugin)").into())
             }
         }
     }
@@ -93,6 +93,10 @@ impl Call {
                 _ => Reason::Trapped.because(format!("the plugin crashed: {} {words}", error.root_cause()).trim_end()),
             }
         })
+    }
+
+    pub fn memory_used(&self) -> usize {
+        self.memory.used()
     }
 
     pub fn limits(&self) -> Limits {

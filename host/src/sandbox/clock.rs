@@ -9,6 +9,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
 
 const TICK: Duration = Duration::from_millis(2);
 
@@ -92,4 +93,18 @@ impl Stopwatch {
             tokio::time::sleep(left.max(TICK)).await;
         }
     }
+}
+
+/// Adds up the processor's time over the polls of `future`, which may each be on another thread.
+pub async fn with_cpu_time<T>(future: impl Future<Output = T>) -> (T, Duration) {
+    let now = || Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default();
+    let (mut future, mut used) = (pin!(future), Duration::ZERO);
+    let result = poll_fn(|context| {
+        let before = now();
+        let poll = future.as_mut().poll(context);
+        used += now().saturating_sub(before);
+        poll
+    })
+    .await;
+    (result, used)
 }

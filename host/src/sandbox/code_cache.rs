@@ -68,9 +68,14 @@ fn prepare(folder: &Path) -> io::Result<()> {
     if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o002 != 0 {
         return Err(io::Error::other("other users can write to it; choose a private folder with --cache-dir"));
     }
+    sweep(folder, "cwasm")
+}
+
+/// Removes the files of one type that have long gone unused.
+pub fn sweep(folder: &Path, extension: &str) -> io::Result<()> {
     for entry in fs::read_dir(folder)?.flatten() {
         let unused_for = entry.metadata().and_then(|metadata| metadata.modified()).map(|used| used.elapsed());
-        if entry.path().extension() == Some("cwasm".as_ref())
+        if entry.path().extension() == Some(extension.as_ref())
             && matches!(unused_for, Ok(Ok(age)) if age > KEPT_UNUSED_FOR)
         {
             let _ = fs::remove_file(entry.path());
@@ -80,7 +85,9 @@ fn prepare(folder: &Path) -> io::Result<()> {
 }
 
 fn store(path: &Path, code: &[u8]) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::with_suffix_in(".cwasm", path.parent().unwrap_or(path))?;
+    let folder = path.parent().unwrap_or(path);
+    sweep(folder, "cwasm")?;
+    let mut file = tempfile::NamedTempFile::with_suffix_in(".cwasm", folder)?;
     file.write_all(code)?;
     file.as_file().sync_all()?;
     file.persist(path)?;

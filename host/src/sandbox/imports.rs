@@ -29,7 +29,9 @@ impl Call {
         let memory = self.limits().memory;
         if objects.iter().map(|object| object.json().len()).sum::<usize>() > memory {
             let limit = format_args!("memory limit of {} by reading {} objects at once", size(memory), objects.len());
-            return Err(exceeded(limit, "narrow the selector, or raise --memory-limit").into());
+            return Err(
+                exceeded(limit, "narrow the selector, or raise --memory-limit (limits.memory in a Plugin)").into()
+            );
         }
         Ok(objects.iter().map(|object| object.json().to_owned()).collect())
     }

@@ -22,10 +22,11 @@ use tokio::runtime::Handle;
 use wasmtime::component::{HasSelf, Linker};
 
 pub use self::{
+    code_cache::sweep,
     compile::{COMPILE_COMMAND, compile_stdin},
     limits::Limits,
     output::{Level, Line},
-    plugin::{Export, Plugin, Ran},
+    plugin::{Export, Plugin, Ran, Usage},
 };
 use crate::model::{Fault, Kind, Object, Reference, http};
 

@@ -1,14 +1,15 @@
 //! One version of a plugin: compiled, checked against the contract, and ready to be called.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::{sync::Semaphore, task::spawn_blocking};
-use wasmtime::component::Component;
+use wasmtime::component::{Component, types::ComponentItem};
 
 use super::{
     Limits, Line, Observer, Sandbox,
     call::Call,
+    clock::with_cpu_time,
     contract::PluginPre,
     explain,
     limits::{COMPONENT_BYTES, INSTANCES},
@@ -23,6 +24,12 @@ pub struct Plugin {
     /// `sha256:` and the hash of the component.
     pub digest: String,
     pub bytes: usize,
+    /// The names of the component's interfaces and functions.
+    pub imports: Vec<String>,
+    pub exports: Vec<String>,
+    /// Whether it imports a function that writes status, and one that writes the journal.
+    pub sets_status: bool,
+    pub keeps_journal: bool,
     guest: Guest,
     instances: Semaphore,
 }
@@ -44,6 +51,15 @@ pub struct Ran {
     pub outcome: Result<Outcome, Fault>,
     pub plan: Plan,
     pub log: Vec<Line>,
+    pub usage: Option<Usage>,
+}
+
+/// What a call cost.
+#[derive(Clone, Copy)]
+pub struct Usage {
+    pub cpu: Duration,
+    /// Bytes of linear memory.
+    pub memory: usize,
 }
 
 impl Sandbox {
@@ -55,6 +71,18 @@ impl Sandbox {
             "it is not a component of the world peapod:plugin/plugin@0.1; build it against Peapod's WIT, or upgrade Peapod",
         )?;
         let guest = Guest { sandbox: self.clone(), code, limits };
+        let (shape, engine) = (component.component_type(), self.linker.engine());
+        let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        let exports = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
+        let calls = |function: &str| {
+            shape.imports(engine).any(|(name, import)| match import.ty {
+                ComponentItem::ComponentInstance(interface) if name.starts_with("peapod:") => {
+                    interface.get_export(engine, function).is_some()
+                }
+                _ => false,
+            })
+        };
+        let (sets_status, keeps_journal) = (calls("set-status") || calls("set-condition"), calls("put"));
         let described = async move {
             let text = guest
                 .describe()
@@ -66,6 +94,10 @@ impl Sandbox {
                 manifest,
                 digest: format!("sha256:{hash}"),
                 bytes,
+                imports,
+                exports,
+                sets_status,
+                keeps_journal,
                 guest,
                 instances: Semaphore::new(INSTANCES),
             })
@@ -126,13 +158,18 @@ impl Plugin {
                 Export::Finalize => instance.call_finalize(&mut store, controller).await,
             }
         };
-        let result = Call::timed(stopwatch, *limits, guest).await;
+        let (result, cpu) = with_cpu_time(Call::timed(stopwatch, *limits, guest)).await;
 
         let mut call = store.into_data();
         let outcome = call.judge(result).map(Outcome::from).and_then(|outcome| {
             call.budget.text(&[outcome.message()])?;
             Ok(outcome)
         });
-        Ran { outcome, plan: call.plan, log: call.output.into_lines() }
+        Ran {
+            outcome,
+            usage: Some(Usage { cpu, memory: call.memory_used() }),
+            plan: call.plan,
+            log: call.output.into_lines(),
+        }
     }
 }

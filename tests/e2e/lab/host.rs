@@ -9,7 +9,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::{eventually, text};
+use super::{eventually, exchange, text};
 
 pub struct Host {
     process: Child,
@@ -25,13 +25,17 @@ pub fn isolated(mut command: Command) -> Command {
     for name in ["KUBERNETES_SERVICE_HOST", "HTTPS_PROXY", "https_proxy", "PEAPOD_LOG_LEVEL", "PEAPOD_LOG_FORMAT"] {
         command.env_remove(name);
     }
+    command.env("DOCKER_CONFIG", "/nonexistent");
     command.env("KUBECONFIG", "/nonexistent").env("PEAPOD_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
     command
 }
 
 impl Host {
     pub fn start(mut command: Command, log: PathBuf) -> Self {
-        command.args(["--log-level=debug", "--log-format=json"]).stderr(File::create(&log).unwrap());
+        if !command.get_args().any(|argument| argument == "--log-format=json") {
+            command.args(["--log-level=debug", "--log-format=json"]);
+        }
+        command.stderr(File::create(&log).unwrap());
         Self { process: command.spawn().unwrap(), log }
     }
 
@@ -70,8 +74,23 @@ impl Host {
 
     /// Sends SIGTERM, and waits.
     pub fn stop(&mut self) -> ExitStatus {
-        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         self.wait()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
+    }
+
+    /// The body of one of its pages, once that answers with 200.
+    #[track_caller]
+    pub fn page(&self, path: &str) -> String {
+        eventually(&format!("{path} answers"), || {
+            let address =
+                self.messages("INFO").iter().find_map(|line| line.strip_prefix("listening on ")?.parse().ok())?;
+            let reply = exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).ok()?;
+            reply.starts_with("HTTP/1.0 200").then(|| reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+        })
     }
 
     #[track_caller]

@@ -2,9 +2,11 @@
 
 mod audit;
 mod cluster;
+mod gitea;
 mod host;
 mod objects;
 mod puppet;
+mod registry;
 mod requests;
 mod server;
 
@@ -24,10 +26,12 @@ use tempfile::TempDir;
 
 pub use self::{
     cluster::{CLUSTER, Cluster},
+    gitea::Gitea,
     host::{Host, isolated, peapod},
     objects::*,
     puppet::Puppet,
-    server::{Server, exchange, reply},
+    registry::{Registry, Signer},
+    server::{Server, exchange, free_address, reply},
 };
 
 /// Only a failing test waits this long.
@@ -115,7 +119,7 @@ pub fn differ(command: &mut Command) -> String {
 pub struct Lab {
     /// Of the namespace and of the host's user.
     pub name: String,
-    cluster: Arc<Cluster>,
+    pub cluster: Arc<Cluster>,
     folder: TempDir,
     hosts: AtomicUsize,
 }
@@ -136,7 +140,7 @@ impl Lab {
         Self::bare(CLUSTER.clone(), name)
     }
 
-    fn bare(cluster: Arc<Cluster>, name: &str) -> Self {
+    pub fn bare(cluster: Arc<Cluster>, name: &str) -> Self {
         let lab = Self { cluster, name: name.into(), folder: TempDir::new().unwrap(), hosts: AtomicUsize::new(0) };
         let mut kubeconfig: Value =
             serde_json::from_slice(&std::fs::read(lab.cluster.folder.join("kubeconfig")).unwrap()).unwrap();
@@ -195,12 +199,12 @@ impl Lab {
     }
 
     pub fn run_with(&self, mut peapod: Command, plugins: &[&Path], flags: &[&str]) -> Host {
-        peapod
-            .arg("run")
-            .args(plugins)
-            .args(flags)
-            .env("KUBECONFIG", self.file("kubeconfig"))
-            .current_dir(self.folder.path());
+        peapod.arg("run").args(plugins).args(flags).env("KUBECONFIG", self.file("kubeconfig"));
+        self.launch(peapod)
+    }
+
+    pub fn launch(&self, mut peapod: Command) -> Host {
+        peapod.current_dir(self.folder.path());
         Host::start(peapod, self.file(&format!("host-{}.log", self.hosts.fetch_add(1, Ordering::Relaxed))))
     }
 

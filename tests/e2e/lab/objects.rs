@@ -26,6 +26,8 @@ pub fn kind(name: &str) -> Value {
         "Job" => "batch/v1",
         "Ingress" => "networking.k8s.io/v1",
         "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
+        "Lease" => "coordination.k8s.io/v1",
+        "Plugin" => "peapod.dev/v1alpha1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
         "Greeting" | "Monitor" | "Repository" | "ScrapeConfig" | "Tenant" | "WebApp" | "Website" => {
             "examples.peapod.dev/v1"

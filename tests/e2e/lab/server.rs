@@ -63,3 +63,8 @@ pub fn exchange(address: SocketAddr, request: &str) -> std::io::Result<String> {
     stream.read_to_string(&mut reply)?;
     Ok(reply)
 }
+
+/// For a program that cannot pick its own port.
+pub fn free_address() -> SocketAddr {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}

@@ -1,6 +1,6 @@
 use std::sync::{Arc, Mutex};
 
-use super::{gitea::Gitea, serve_with};
+use super::serve_with;
 use crate::lab::*;
 
 /// Gitea delivers nothing to loopback, and these tests cause no event anyway.

@@ -1,7 +1,7 @@
 //! The plugins in `plugins/`, each with a restart of the host in the middle.
 
 mod git_repository;
-mod gitea;
+
 mod janitor;
 mod pretend_kubelet;
 mod reloader;

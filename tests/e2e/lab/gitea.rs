@@ -2,11 +2,11 @@
 
 use std::{
     fs::File,
-    net::{SocketAddr, TcpListener},
+    net::SocketAddr,
     process::{Child, Command},
 };
 
-use crate::lab::*;
+use super::*;
 
 pub struct Gitea {
     pub address: SocketAddr,
@@ -17,7 +17,7 @@ pub struct Gitea {
 
 impl Gitea {
     pub fn start(lab: &Lab) -> Self {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let address = free_address();
         let (folder, port) = (lab.file("gitea"), address.port());
         std::fs::create_dir(&folder).unwrap();
         // Gitea asks for this setting before it runs as root, as it does in many CI containers.
@@ -27,6 +27,7 @@ impl Gitea {
             [server]
             HTTP_ADDR = 127.0.0.1
             HTTP_PORT = {port}
+            ROOT_URL = http://{address}/
             DISABLE_SSH = true
             OFFLINE_MODE = true
             [database]

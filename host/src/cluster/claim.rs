@@ -1,0 +1,61 @@
+//! Keeps two shards from serving one plugin at once, as they would when its label changes.
+//!
+//! A claim is a Lease that is never renewed: it stands for as long as its holder leads its own shard.
+
+use super::{
+    Client, Election,
+    lease::{Vigil, blank, holder, swap},
+};
+use crate::{
+    execute::{Reply, Request, Server, Write, found},
+    model::{Key, Object, Target, marks},
+};
+
+pub struct Claim {
+    target: Target,
+    vigil: Vigil,
+}
+
+impl Claim {
+    pub fn on(plugin: &str, election: &Election) -> Self {
+        Self { target: beside(&election.lease, &format!("peapod-claim-{plugin}")), vigil: Vigil::default() }
+    }
+
+    /// `None` once the claim is this host's, and until then the leader that has it.
+    pub async fn take(&mut self, client: &Client, election: &Election) -> Reply<Option<String>> {
+        let claim = client.get(&self.target).await?;
+        if let Some(claim) = &claim
+            && self.stands(client, election, claim).await?
+        {
+            return Ok(Some(holder(claim)));
+        }
+        let mut claim = claim.map_or_else(|| blank(&self.target), |claim| claim.value());
+        claim["metadata"]["annotations"][marks::LEASE] = (*election.lease.key.name).into();
+        claim["spec"]["holderIdentity"] = election.identity.clone().into();
+        swap(client, &self.target, &claim).await.map(|_| None)
+    }
+
+    /// All of the plugin's work must have ended.
+    pub async fn release(&self, client: &Client, election: &Election) -> Reply<()> {
+        if let Some(claim) = client.get(&self.target).await?.filter(|claim| holder(claim) == election.identity) {
+            let request = Request::Delete { uid: &claim.uid, grace_seconds: None };
+            found(client.write(&self.target, request, Write::by("peapod")).await)?;
+        }
+        Ok(())
+    }
+
+    async fn stands(&mut self, client: &Client, election: &Election, claim: &Object) -> Reply<bool> {
+        let Some(name) =
+            claim.metadata().annotations.remove(marks::LEASE).filter(|name| *name != *election.lease.key.name)
+        else {
+            return Ok(false);
+        };
+        let lease = client.get(&beside(&election.lease, &name)).await?;
+        let has_successor = lease.as_deref().is_some_and(|lease| holder(lease) != holder(claim));
+        Ok(!has_successor && !self.vigil.is_free(lease.as_deref(), election.duration()))
+    }
+}
+
+fn beside(lease: &Target, name: &str) -> Target {
+    Target { resource: lease.resource.clone(), key: Key::new(lease.key.namespace.as_deref(), name) }
+}

@@ -1,0 +1,89 @@
+//! Answers `/healthz`, `/readyz` and `/metrics`.
+
+use std::{
+    convert::Infallible,
+    net::SocketAddr,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use http::{Response, StatusCode, header::CONTENT_TYPE};
+use hyper::{server::conn::http1, service::service_fn};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use tokio::{net::TcpListener, task::AbortHandle};
+
+use super::{Daemon, scrape::scrape};
+
+/// One more closes the oldest, so that idle connections cannot keep the kubelet's probes out.
+const CONNECTIONS: usize = 128;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub struct Admin {
+    ready: AtomicBool,
+    daemon: Mutex<Weak<Daemon>>,
+}
+
+impl Admin {
+    pub async fn listen(self: &Arc<Self>, address: SocketAddr) -> Result<()> {
+        let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+        tracing::info!("listening on {}", listener.local_addr()?);
+        tokio::spawn(self.clone().accept(listener));
+        Ok(())
+    }
+
+    /// For good: a standby is ready too, and a restart cures no outage of the API server.
+    pub(super) fn set_ready(&self) {
+        self.ready.store(true, Relaxed);
+    }
+
+    pub(super) fn show(&self, daemon: &Arc<Daemon>) {
+        *self.daemon.lock() = Arc::downgrade(daemon);
+    }
+
+    async fn accept(self: Arc<Self>, listener: TcpListener) {
+        let mut open: Vec<AbortHandle> = Vec::new();
+        loop {
+            let Ok((stream, _)) = listener.accept().await else {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            open.retain(|connection| !connection.is_finished());
+            if open.len() == CONNECTIONS {
+                open.remove(0).abort();
+            }
+            let admin = self.clone();
+            let service =
+                service_fn(move |request| std::future::ready(Ok::<_, Infallible>(admin.answer(request.uri().path()))));
+            let connection = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(stream), service);
+            open.push(tokio::spawn(tokio::time::timeout(PATIENCE, connection)).abort_handle());
+        }
+    }
+
+    fn answer(&self, path: &str) -> Response<String> {
+        let daemon = self.daemon.lock().upgrade();
+        let (status, body) = match path {
+            // Every turn passes the board's lock, so a host that hangs there fails its probe.
+            "/healthz" => (
+                StatusCode::OK,
+                format!("ok: {} plugins\n", daemon.map_or(0, |daemon| daemon.board.all_serving().len())),
+            ),
+            "/readyz" if self.ready.load(Relaxed) => (StatusCode::OK, "ok\n".into()),
+            "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, "starting\n".into()),
+            "/metrics" => match scrape(daemon.as_deref()) {
+                Ok(metrics) => (StatusCode::OK, metrics),
+                Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
+            },
+            _ => (StatusCode::NOT_FOUND, "try /healthz, /readyz or /metrics\n".into()),
+        };
+        let mut response = Response::new(body);
+        *response.status_mut() = status;
+        response.headers_mut().insert(CONTENT_TYPE, http::HeaderValue::from_static(prometheus::TEXT_FORMAT));
+        response
+    }
+}

@@ -1,0 +1,130 @@
+//! Serves a cluster's `Plugin` objects, as the leader of one shard or as its standby.
+//!
+//! A Plugin's status says what is to run. The leader moves it on to a new spec only when that has passed every
+//! check, and both leader and standby then follow it, so the last good version outlives any restart.
+
+mod home;
+mod keeper;
+mod permissions;
+mod problem;
+mod rehearsal;
+mod revision;
+mod service;
+mod spec;
+mod status;
+
+use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use tokio::{sync::Semaphore, task::JoinSet};
+use tracing::{Instrument, info, warn};
+
+use self::{home::Home, keeper::Keeper};
+use super::{Admin, Daemon, Host};
+use crate::{cluster::Election, oci::Registries, sandbox::Limits};
+
+const ACCOUNT_PREFIX: &str = "system:serviceaccount:";
+/// Each holds a whole component in memory until it has been compiled.
+const LOADS_AT_ONCE: usize = 8;
+
+pub struct Options {
+    /// By default that of the host's own account, or else the context's.
+    pub namespace: Option<String>,
+    pub shard: Option<String>,
+    pub lease_duration: Duration,
+    pub registries: Registries,
+    /// For Plugins that set none.
+    pub limits: Limits,
+}
+
+/// What the keepers of one term share.
+struct Site {
+    daemon: Arc<Daemon>,
+    options: Arc<Options>,
+    home: Home,
+    election: Election,
+    loads: Semaphore,
+}
+
+pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
+    let (user, options, mut shutdown) = (host.client.user().await?, Arc::new(options), pin!(shutdown));
+    let own = user.strip_prefix(ACCOUNT_PREFIX).and_then(|account| account.split(':').next());
+    let namespace = options.namespace.as_deref().or(own).unwrap_or(host.client.default_namespace());
+    let lease = options.shard.as_ref().map_or_else(|| "peapod".into(), |shard| format!("peapod-shard-{shard}"));
+    loop {
+        let election = Election::new(host.client.clone(), namespace, &lease, options.lease_duration);
+        let site = Arc::new(Site {
+            daemon: Daemon::start(&host),
+            options: options.clone(),
+            home: Home::open(host.client.clone(), &election.term, namespace, &user, options.shard.clone()),
+            election,
+            loads: Semaphore::new(LOADS_AT_ONCE),
+        });
+        let end = async {
+            tokio::select! {
+                () = &mut shutdown => {}
+                () = site.supervise(&host.admin) => {}
+            }
+        };
+        tokio::select! {
+            drained = site.daemon.dispatch(end) => return site.leave(drained).await,
+            () = site.lead() => warn!("lost the lease, and so stands by again"),
+        }
+        if *site.daemon.stop.borrow() {
+            return Ok(());
+        }
+    }
+}
+
+impl Site {
+    /// Returns when the lease has been won and lost.
+    async fn lead(&self) {
+        let show = |leads| *self.daemon.meters.leadership.lock() = Some((self.election.lease.key.name.clone(), leads));
+        show(false);
+        // A host that cannot see the Plugins would only keep a better one out.
+        self.home.listed().await;
+        self.election.win().await;
+        info!("leading, by {}", self.election.lease);
+        show(true);
+        self.home.stir();
+        self.election.hold().await;
+    }
+
+    /// A write that is still under way could land after the next leader's, so then the lease is left to run out.
+    async fn leave(&self, drained: bool) -> Result<()> {
+        let led = self.election.term.is_running();
+        self.election.term.end();
+        if led && drained {
+            match tokio::time::timeout(Duration::from_secs(5), self.election.resign()).await {
+                Ok(Ok(())) => info!("handed the lease over"),
+                _ => warn!("cannot hand the lease over, so the standby waits for it to run out"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each of the shard's Plugins one keeper at a time. It never returns.
+    async fn supervise(self: &Arc<Self>, admin: &Admin) {
+        self.home.listed().await;
+        admin.set_ready();
+        let (mut changes, mut keepers, mut kept) = (self.home.changes(), JoinSet::new(), HashMap::new());
+        loop {
+            for plugin in self.home.plugins() {
+                kept.entry(plugin.key.name.clone()).or_insert_with(|| {
+                    let span = tracing::error_span!("plugin", plugin = &*plugin.key.name);
+                    keepers.spawn(Keeper::new(self.clone(), &plugin).keep().instrument(span)).id()
+                });
+            }
+            tokio::select! {
+                _ = changes.changed() => {}
+                Some(ended) = keepers.join_next_with_id() => {
+                    if ended.is_err() {
+                        tokio::time::sleep(Duration::from_secs(1)).await;
+                    }
+                    let ended = ended.map_or_else(|error| error.id(), |(id, ())| id);
+                    kept.retain(|_, keeper| *keeper != ended);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,171 @@
+//! One spec with one digest: pulled, verified, compiled, and ready to serve.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+use super::{
+    Site,
+    permissions::Permissions,
+    problem::{Problem, Reason},
+    spec::Spec,
+};
+use crate::{
+    cluster::{Feeds, Scope},
+    egress::Egress,
+    model::{Backoff, Manifest, Resource, json::fingerprint, rbac::Deployment},
+    oci::{Credentials, Digest, Passing, Pull, Unverified},
+    sandbox::Plugin,
+};
+
+const RETRY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(120) };
+/// Compiling is costly, and most likely fails the same way again.
+const RECOMPILE: Backoff = Backoff { first: Duration::from_secs(60), longest: Duration::from_secs(3600) };
+
+pub struct Revision {
+    pub essence: Value,
+    pub digest: Digest,
+    pub spec: Spec,
+    pub plugin: Arc<Plugin>,
+    pub scope: Scope,
+    pub egress: Arc<Egress>,
+    pub permissions: Permissions,
+}
+
+/// What to load.
+pub struct Order<'a> {
+    pub name: &'a str,
+    pub essence: &'a Value,
+    /// What the image has been resolved to already.
+    pub digest: Option<&'a Digest>,
+    /// Whether that digest has passed the spec's keys already.
+    pub is_verified: bool,
+}
+
+/// Remembers the result of a load, and paces retries.
+#[derive(Default)]
+pub enum Slot {
+    #[default]
+    Empty,
+    Loaded(Arc<Revision>),
+    Failed {
+        inputs: u64,
+        problem: Problem,
+        failures: u32,
+        retry_at: Instant,
+    },
+}
+
+impl Slot {
+    pub fn loaded(&self) -> Option<&Arc<Revision>> {
+        if let Self::Loaded(revision) = self { Some(revision) } else { None }
+    }
+
+    pub async fn fill(&mut self, site: &Site, order: Order<'_>) -> Result<Arc<Revision>, Problem> {
+        let fits = |revision: &&Arc<Revision>| {
+            revision.essence == *order.essence && order.digest.is_none_or(|digest| *digest == revision.digest)
+        };
+        if let Some(revision) = self.loaded().filter(fits) {
+            return Ok(revision.clone());
+        }
+        let spec = Spec::parse(order.essence)?;
+        // What ran before may still be on disk, and then needs none.
+        let credentials = site.home.credentials(&spec).await;
+        let credentials = if order.is_verified { credentials.unwrap_or(Credentials::Anonymous) } else { credentials? };
+        let inputs = fingerprint(&(order.essence, order.digest.map(Digest::hex), &credentials));
+        let failures = match self {
+            Self::Failed { inputs: same, problem, retry_at, .. } if *same == inputs && Instant::now() < *retry_at => {
+                return Err(problem.clone());
+            }
+            Self::Failed { inputs: same, failures, .. } if *same == inputs => failures.saturating_add(1),
+            _ => 1,
+        };
+        let mut asked_to_wait = Duration::ZERO;
+        let loaded = load(site, &order, spec, &credentials, &mut asked_to_wait).await.map(Arc::new);
+        *self = match loaded.clone() {
+            Ok(revision) => Self::Loaded(revision),
+            Err(problem) => {
+                let pause = if problem.reason == Reason::LoadFailed { RECOMPILE } else { RETRY }.after(failures);
+                Self::Failed { inputs, problem, failures, retry_at: Instant::now() + pause.max(asked_to_wait) }
+            }
+        };
+        loaded
+    }
+}
+
+impl Revision {
+    pub fn open_feeds(&self, site: &Site, before: Option<&Feeds>) -> Arc<Feeds> {
+        Feeds::open(&site.daemon.cache, &self.plugin.manifest, self.scope.clone(), before)
+    }
+}
+
+async fn load(
+    site: &Site,
+    order: &Order<'_>,
+    spec: Spec,
+    credentials: &Credentials,
+    asked_to_wait: &mut Duration,
+) -> Result<Revision, Problem> {
+    let (image, keys, limits) = (spec.image()?, spec.keys()?, spec.limits(site.options.limits)?);
+    let (user, cache_bytes, egress) = (site.home.user_of(&spec)?, spec.cache_bytes()?, spec.egress()?.into());
+    let image = order.digest.map_or(image.clone(), |digest| image.pinned(digest));
+
+    let turn = site.loads.acquire().await;
+    let pull = Pull { image: &image, credentials, keys: if order.is_verified { &[] } else { &keys }, progress: None };
+    let artifact = site.options.registries.pull(pull).await.map_err(|error| {
+        *asked_to_wait = error.downcast_ref::<Passing>().map_or(Duration::ZERO, |passing| passing.retry_after);
+        let reason = if error.is::<Unverified>() { Reason::VerificationFailed } else { Reason::PullFailed };
+        reason.because(error.context(format!("cannot pull {image}")))
+    })?;
+    let plugin = site.daemon.sandbox.load(artifact.wasm, limits).await;
+    let plugin = plugin.map_err(|error| Reason::LoadFailed.because(error.context(format!("cannot load {image}"))))?;
+    drop(turn);
+
+    // Children and finalizers go by the manifest's name, and only the object's is sure to be unique.
+    let manifest = &plugin.manifest;
+    if manifest.name != order.name {
+        let advice = format!("name the Plugin {}, or correct spec.image", manifest.name);
+        return Err(Reason::InvalidSpec.because(format!("{image} is the plugin {}: {advice}", manifest.name)));
+    }
+    let (resources, namespaces) = (resources(site, manifest).await?, spec.namespaces());
+    let deployment = Deployment {
+        manifest,
+        resources: &resources,
+        namespaces: &namespaces,
+        installs_crds: spec.installs_crds(),
+        keeps_journal: plugin.keeps_journal,
+        sets_status: plugin.sets_status,
+    };
+    let permissions = Permissions::new(deployment.needs(), spec.service_account_name.clone());
+    let cluster_scoped =
+        resources.into_iter().filter(|resource| !resource.namespaced).map(|resource| resource.kind).collect();
+    let scope = Scope { client: site.home.leader.acting_as(&user), namespaces, cluster_scoped, cache_bytes };
+    Ok(Revision {
+        essence: order.essence.clone(),
+        digest: artifact.digest,
+        spec,
+        plugin: plugin.into(),
+        scope,
+        egress,
+        permissions,
+    })
+}
+
+/// How the cluster serves each declared kind, or will once the plugin's CRDs are in.
+async fn resources(site: &Site, manifest: &Manifest) -> Result<Vec<Resource>, Problem> {
+    let (own, mut resources) = (manifest.own_resources(), Vec::new());
+    for kind in manifest.kinds() {
+        let live = match site.daemon.client.discover(kind).await {
+            Ok(live) => live.map(Arc::unwrap_or_clone),
+            // A broken extension server stops only the calls that need it.
+            Err(failure) if failure.code == Some(503) => None,
+            Err(failure) => return Err(failure.fault(format_args!("look up {kind}")).into()),
+        };
+        // The plugin's word on a kind's scope counts only until the cluster has one.
+        resources.extend(live.or_else(|| own.iter().find(|own| own.kind == *kind).cloned()));
+    }
+    Ok(resources)
+}

@@ -1,0 +1,130 @@
+//! A Plugin's spec. `deploy/chart/crds` describes each field.
+
+use std::{collections::BTreeSet, fmt::Display, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::problem::{Problem, Reason};
+use crate::{
+    egress::{DEFAULT_DEADLINE, Egress, certificates},
+    model::{
+        json::{self, Members},
+        text::{parse_duration, parse_size},
+    },
+    oci::{Image, PublicKey},
+    sandbox::Limits,
+};
+
+/// These steer how a version comes into service, and are no part of it.
+const CONTROLS: [&str; 3] = ["suspend", "upgrade", "approvedDigest"];
+const CACHE_BYTES: usize = 128 << 20;
+
+/// An unknown field is refused: it comes from a newer CRD, and may be meant to restrict the plugin.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Spec {
+    image: String,
+    pub service_account_name: String,
+    pub pull_secret: Option<String>,
+    verify: Verify,
+    namespaces: BTreeSet<String>,
+    pub settings: Members,
+    pub settings_from: Vec<SettingsSource>,
+    http: Http,
+    limits: WrittenLimits,
+    crds: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct Verify {
+    public_keys: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum SettingsSource {
+    SecretRef(Named),
+    ConfigMapRef(Named),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Named {
+    pub name: String,
+    #[serde(default)]
+    pub optional: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Http {
+    allow: Vec<String>,
+    ca: Option<String>,
+    timeout: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+struct WrittenLimits {
+    memory: Option<String>,
+    call_timeout: Option<String>,
+    cache: Option<String>,
+}
+
+/// The part of a spec that says what is to run.
+pub fn essence(spec: &Value) -> Value {
+    let fields = spec.as_object().into_iter().flatten().filter(|(name, _)| !CONTROLS.contains(&name.as_str()));
+    fields.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+impl Spec {
+    pub fn parse(essence: &Value) -> Result<Self, Problem> {
+        json::parse(&essence.to_string()).map_err(|cause| {
+            Reason::InvalidSpec.because(format!("this version of Peapod cannot read the spec: {cause}"))
+        })
+    }
+
+    pub fn image(&self) -> Result<Image, Problem> {
+        field("image", self.image.parse())
+    }
+
+    pub fn keys(&self) -> Result<Vec<PublicKey>, Problem> {
+        self.verify.public_keys.iter().map(|pem| field("verify.publicKeys", pem.parse())).collect()
+    }
+
+    pub fn namespaces(&self) -> Vec<Arc<str>> {
+        self.namespaces.iter().map(|namespace| namespace.as_str().into()).collect()
+    }
+
+    pub fn installs_crds(&self) -> bool {
+        self.crds.as_deref() != Some("skip")
+    }
+
+    pub fn limits(&self, usual: Limits) -> Result<Limits, Problem> {
+        Ok(Limits {
+            memory: field("limits.memory", self.limits.memory.as_deref().map_or(Ok(usual.memory), parse_size))?,
+            time: field(
+                "limits.callTimeout",
+                self.limits.call_timeout.as_deref().map_or(Ok(usual.time), parse_duration),
+            )?,
+        })
+    }
+
+    pub fn cache_bytes(&self) -> Result<usize, Problem> {
+        field("limits.cache", self.limits.cache.as_deref().map_or(Ok(CACHE_BYTES), parse_size))
+    }
+
+    pub fn egress(&self) -> Result<Egress, Problem> {
+        let Http { allow, ca, timeout } = &self.http;
+        let allowed = field("http.allow", allow.iter().map(|origin| origin.parse()).collect::<Result<_, _>>())?;
+        let roots = field("http.ca", ca.as_deref().map_or(Ok(Vec::new()), certificates))?;
+        let deadline = field("http.timeout", timeout.as_deref().map_or(Ok(DEFAULT_DEADLINE), parse_duration))?;
+        field("http", Egress::new(allowed, roots, deadline))
+    }
+}
+
+fn field<T>(name: &str, parsed: Result<T, impl Display>) -> Result<T, Problem> {
+    parsed.map_err(|cause| Reason::InvalidSpec.because(format!("spec.{name}: {cause:#}")))
+}

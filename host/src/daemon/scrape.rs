@@ -1,0 +1,125 @@
+//! The text of `/metrics`.
+
+use std::collections::{HashMap, HashSet};
+
+use prometheus::{Gauge, IntCounter, Registry, Result, TextEncoder, process_collector::ProcessCollector};
+
+use super::{
+    Daemon,
+    board::Serving,
+    meters::{Labels, options},
+    queue::SLOTS_PER_LANE,
+    standing::Tally,
+};
+
+/// A registry for one scrape, so that what has gone leaves no series behind.
+struct Scrape(Registry);
+
+/// One controller's part of the queue.
+#[derive(Default)]
+struct Load {
+    waiting: usize,
+    running_for: Vec<f64>,
+}
+
+pub fn scrape(daemon: Option<&Daemon>) -> Result<String> {
+    let scrape = Scrape(Registry::new());
+    scrape.0.register(Box::new(ProcessCollector::for_self()))?;
+    daemon.map(|daemon| scrape.daemon(daemon)).transpose()?;
+    TextEncoder.encode_to_string(&scrape.0.gather())
+}
+
+impl Scrape {
+    fn daemon(&self, daemon: &Daemon) -> Result<()> {
+        let mut loads: HashMap<String, Load> = HashMap::new();
+        daemon.board.survey(|role, run| {
+            let load = loads.entry(format!("{}/{}", role.plugin, role.controller)).or_default();
+            load.waiting += usize::from(run.is_none());
+            load.running_for.extend(run.map(|run| run.began.elapsed().as_secs_f64()));
+        });
+        let mut known = HashSet::new();
+        for serving in daemon.board.all_serving() {
+            let manifest = &serving.plugin.manifest;
+            self.plugin(&serving, Tally::sum(daemon.board.tallies(&manifest.name).values()))?;
+            for controller in &manifest.controllers {
+                let name = format!("{}/{}", manifest.name, controller.name);
+                let load = loads.remove(&name).unwrap_or_default();
+                daemon.meters.count_adds(&manifest.name, &controller.name, load.waiting + load.running_for.len());
+                self.controller(&[("plugin", &manifest.name), ("controller", &name), ("name", &name)], &load)?;
+            }
+            known.insert(manifest.name.clone());
+        }
+        for (plugin, reason) in daemon.meters.readiness.lock().iter() {
+            let labels = [("plugin", plugin.as_str()), ("reason", reason)];
+            self.gauge("peapod_plugin_ready", "Whether the Plugin is Ready.", &labels, f64::from(reason == "Serving"))?;
+            known.insert(plugin.clone());
+        }
+        if let Some((lease, leads)) = &*daemon.meters.leadership.lock() {
+            self.gauge(
+                "leader_election_master_status",
+                "Whether this host leads.",
+                &[("name", lease)],
+                f64::from(*leads),
+            )?;
+        }
+        for ((method, code), count) in daemon.client.requests() {
+            let code = code.map_or_else(|| "<error>".into(), |code| code.to_string());
+            let help = "Requests to the API server, other than the cache's. Any success counts as 200.";
+            let counter = IntCounter::with_opts(options(
+                "rest_client_requests_total",
+                help,
+                &[("method", method.as_str()), ("code", &code)],
+            ))?;
+            counter.inc_by(count);
+            self.0.register(Box::new(counter))?;
+        }
+        daemon.meters.register(&self.0, |plugin| known.contains(plugin))
+    }
+
+    fn plugin(&self, Serving { plugin, feeds, .. }: &Serving, tally: Tally) -> Result<()> {
+        let (name, (used, limit)) = (("plugin", plugin.manifest.name.as_str()), feeds.bytes());
+        let identity = [name, ("version", &plugin.manifest.version), ("digest", &plugin.digest)];
+        self.gauge("peapod_plugin_info", "The running version, and its component's digest.", &identity, 1.0)?;
+        for (state, count) in [("ready", tally.ready), ("waiting", tally.waiting), ("failing", tally.failing)] {
+            self.gauge(
+                "peapod_plugin_subjects",
+                "Subjects, by their last outcome.",
+                &[name, ("state", state)],
+                count as f64,
+            )?;
+        }
+        self.gauge("peapod_plugin_cache_bytes", "Size of the watches that it uses.", &[name], used as f64)?;
+        let limit = if limit == usize::MAX { f64::INFINITY } else { limit as f64 };
+        self.gauge("peapod_plugin_cache_limit_bytes", "Its budget for watches.", &[name], limit)
+    }
+
+    fn controller(&self, labels: &Labels<'_>, Load { waiting, running_for }: &Load) -> Result<()> {
+        let (running, longest) = (running_for.len() as f64, running_for.iter().copied().fold(0.0, f64::max));
+        self.gauge("controller_runtime_active_workers", "Subjects that are having their turn.", &labels[..2], running)?;
+        self.gauge(
+            "controller_runtime_max_concurrent_reconciles",
+            "Turns that a plugin may have at once.",
+            &labels[..2],
+            SLOTS_PER_LANE as f64,
+        )?;
+        self.gauge("workqueue_depth", "Subjects that wait for a turn.", labels, *waiting as f64)?;
+        self.gauge(
+            "workqueue_unfinished_work_seconds",
+            "Time so far of all running turns.",
+            labels,
+            running_for.iter().fold(0.0, |sum, time| sum + time),
+        )?;
+        self.gauge(
+            "workqueue_longest_running_processor_seconds",
+            "Time so far of the oldest running turn.",
+            labels,
+            longest,
+        )
+    }
+
+    fn gauge(&self, name: &str, help: &str, labels: &Labels<'_>, value: f64) -> Result<()> {
+        let gauge = Gauge::with_opts(options(name, help, labels))?;
+        gauge.set(value);
+        self.0.register(Box::new(gauge))
+    }
+}

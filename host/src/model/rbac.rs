@@ -1,0 +1,173 @@
+//! The permissions that a manifest calls for. `peapod manifests` grants them, and the host checks for them.
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use super::{Controller, Kind, Manifest, Resource, crd};
+
+/// One thing that RBAC can allow.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Access {
+    /// `None` is the whole cluster.
+    pub namespace: Option<Arc<str>>,
+    pub group: String,
+    /// The plural, and any subresource after a slash.
+    pub resource: String,
+    pub name: Option<Arc<str>>,
+    pub verb: &'static str,
+}
+
+#[derive(Default)]
+pub struct Needs {
+    pub plugin: BTreeSet<Access>,
+    /// The host fills the shared cache as itself.
+    pub host: BTreeSet<Access>,
+}
+
+/// How a plugin is to be run.
+pub struct Deployment<'a> {
+    pub manifest: &'a Manifest,
+    /// A kind that is left out needs nothing.
+    pub resources: &'a [Resource],
+    /// Empty for all.
+    pub namespaces: &'a [Arc<str>],
+    pub installs_crds: bool,
+    /// Whether the component imports the functions for this.
+    pub keeps_journal: bool,
+    pub sets_status: bool,
+}
+
+impl Access {
+    pub fn to(verb: &'static str, resource: &Resource, namespace: Option<Arc<str>>, name: Option<Arc<str>>) -> Self {
+        Self { namespace, group: resource.kind.group().into(), resource: resource.plural.clone(), name, verb }
+    }
+}
+
+impl fmt::Display for Access {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (plural, part) = self.resource.split_at(self.resource.find('/').unwrap_or(self.resource.len()));
+        write!(f, "{} {plural}{}{}{part}", self.verb, if self.group.is_empty() { "" } else { "." }, self.group)?;
+        self.name.iter().try_for_each(|name| write!(f, " named {name}"))?;
+        match &self.namespace {
+            Some(namespace) => write!(f, " in {namespace}"),
+            None => f.write_str(" across the cluster"),
+        }
+    }
+}
+
+impl Deployment<'_> {
+    pub fn needs(&self) -> Needs {
+        let mut needs = Needs::default();
+        for controller in &self.manifest.controllers {
+            for resource in controller.kinds().filter_map(|kind| self.resource(kind)) {
+                needs.host.extend(self.spread(&["list", "watch"], resource, ""));
+                needs.plugin.extend(self.spread(&["get", "list"], resource, ""));
+            }
+            needs.plugin.extend(self.on_subjects(controller).into_iter().chain(self.on_others(controller)));
+        }
+        for definition in self.manifest.crds.iter().filter(|_| self.installs_crds) {
+            let named = |verb| Access::to(verb, &crd::resource(), None, Some(crd::name(definition).into()));
+            needs.plugin.extend(["get", "create", "patch"].map(named));
+        }
+        needs
+    }
+
+    fn on_subjects(&self, controller: &Controller) -> Vec<Access> {
+        let Some(subjects) = self.resource(&controller.subjects.kind) else { return Vec::new() };
+        let (owns, events) = (!controller.owns.is_empty(), Resource::guess(&Kind::new("events.k8s.io/v1", "Event")));
+        let mut accesses = self.spread(&["get", "create", "patch"], &events, "");
+        if !subjects.namespaced {
+            accesses.iter_mut().for_each(|access| access.namespace = Some("default".into()));
+        }
+        if subjects.has_status && (self.sets_status || self.manifest.keeps_status(controller)) {
+            accesses.extend(self.spread(&["update"], subjects, "/status"));
+        }
+        // The host holds a finalizer of its own for amendments, and for children that no owner reference can reach.
+        if controller.finalizer || self.keeps_journal || owns || !controller.amends.is_empty() {
+            accesses.extend(self.spread(&["patch"], subjects, ""));
+        }
+        // Some clusters ask for this before an owner reference may block deletion.
+        if owns {
+            accesses.extend(self.spread(&["update"], subjects, "/finalizers"));
+        }
+        accesses
+    }
+
+    fn on_others(&self, controller: &Controller) -> Vec<Access> {
+        let lists = [
+            (&controller.owns, &["create", "patch", "delete"][..]),
+            (&controller.amends, &["patch"]),
+            (&controller.removes, &["delete"]),
+        ];
+        let mut accesses = Vec::new();
+        for (grants, verbs) in lists {
+            for (grant, resource) in grants.iter().filter_map(|grant| Some((grant, self.resource(&grant.kind)?))) {
+                accesses.extend(self.spread(verbs, resource, ""));
+                accesses.extend(self.spread(if grant.status { verbs } else { &[] }, resource, "/status"));
+            }
+        }
+        accesses
+    }
+
+    fn resource(&self, kind: &Kind) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.kind == *kind)
+    }
+
+    /// Each verb, in each place where the plugin meets the kind.
+    fn spread(&self, verbs: &[&'static str], resource: &Resource, part: &str) -> Vec<Access> {
+        let mut places: Vec<_> = self.namespaces.iter().filter(|_| resource.namespaced).cloned().map(Some).collect();
+        places.extend(places.is_empty().then_some(None));
+        let access = |verb, place| Access {
+            resource: format!("{}{part}", resource.plural),
+            ..Access::to(verb, resource, place, None)
+        };
+        places.iter().flat_map(|place| verbs.iter().map(|verb| access(*verb, place.clone()))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn needs(controller: &str, namespaces: &[Arc<str>]) -> Vec<String> {
+        let text = format!(r#"{{"name": "p", "version": "1", "controllers": [{{"name": "c", {controller}}}]}}"#);
+        let manifest = Manifest::parse(&text).unwrap();
+        let resources: Vec<_> = manifest.kinds().into_iter().map(|kind| manifest.hinted(kind)).collect();
+        let deployment = Deployment {
+            manifest: &manifest,
+            resources: &resources,
+            namespaces,
+            installs_crds: true,
+            keeps_journal: false,
+            sets_status: false,
+        };
+        deployment.needs().plugin.iter().map(Access::to_string).collect()
+    }
+
+    #[test]
+    fn a_controller_that_only_looks_may_write_nothing_but_events() {
+        let needs = needs(r#""for": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"}"#, &["a".into()]);
+        let others: Vec<_> = needs.iter().filter(|need| !need.contains(" events.")).collect();
+        assert_eq!(others, ["get ingresses.networking.k8s.io in a", "list ingresses.networking.k8s.io in a"]);
+    }
+
+    #[test]
+    fn namespaces_confine_all_but_cluster_scoped_kinds() {
+        let controller = r#""for": {"apiVersion": "v1", "kind": "Node"}, "amends": [{"apiVersion": "v1", "kind": "Pod", "status": true}]"#;
+        let needs = needs(controller, &["a".into(), "b".into()]);
+        for expected in
+            ["list nodes across the cluster", "patch pods/status in b", "create events.events.k8s.io in default"]
+        {
+            assert!(needs.iter().any(|need| need == expected), "{expected}: {needs:?}");
+        }
+        assert!(!needs.iter().any(|need| need.contains("pods") && need.contains("across")));
+    }
+
+    #[test]
+    fn a_hint_cannot_smuggle_in_a_wildcard_or_a_subresource() {
+        for resource in ["*", "pods/exec"] {
+            let entry = format!(r#"{{"apiVersion": "v1", "kind": "Pod", "resource": "{resource}"}}"#);
+            let text = format!(r#"{{"name": "p", "version": "1", "controllers": [{{"name": "c", "for": {entry}}}]}}"#);
+            assert!(Manifest::parse(&text).unwrap_err().contains("is not a resource"));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Finds a registry's user and password. They are looked up anew for each pull, so that they can rotate.
+
+use std::{env, io::ErrorKind, path::PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use docker_credential::{CredentialRetrievalError as Error, DockerCredential};
+use serde_json::{Value, json};
+
+use crate::model::yaml;
+
+#[derive(Clone, Hash)]
+pub enum Credentials {
+    Anonymous,
+    /// The user's own Docker configuration, with the helpers that it names.
+    Docker,
+    /// A pull Secret's configuration. It can name no helper, or it could run programs in the host's pod.
+    Secret(Vec<u8>),
+}
+
+#[derive(Clone)]
+pub(super) struct Login {
+    pub user: String,
+    pub password: String,
+}
+
+impl Login {
+    /// Docker's name for the user of a password that is really a refresh token.
+    pub const TOKEN_USER: &str = "<token>";
+}
+
+impl Credentials {
+    pub(super) async fn login(&self, registry: &str) -> Result<Option<Login>> {
+        let config = match self {
+            Self::Anonymous => return Ok(None),
+            Self::Secret(bytes) => json!({"auths": parse(bytes).context("cannot use the pull Secret")?.get("auths")}),
+            Self::Docker => {
+                let Some(path) = docker_file() else { return Ok(None) };
+                match tokio::fs::read(&path).await {
+                    Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+                    read => read.map_err(Into::into).and_then(|bytes| parse(&bytes)),
+                }
+                .with_context(|| format!("cannot read {}", path.display()))?
+            }
+        };
+        let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry }.to_owned();
+        tokio::task::spawn_blocking(move || look_up(&config, &server)).await?
+    }
+
+    /// What to do about a refusal.
+    pub(super) fn advice(&self, registry: &str) -> String {
+        match self {
+            Self::Anonymous => "check the name, or set spec.pullSecret".into(),
+            Self::Docker => format!("check the name, and log in with `docker login {registry}` or `oras login`"),
+            Self::Secret(_) => format!("check the name, and the pull Secret's entry for {registry}"),
+        }
+    }
+}
+
+fn docker_file() -> Option<PathBuf> {
+    let chosen = env::var_os("DOCKER_CONFIG").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".docker")))?.join("config.json"))
+}
+
+/// No error quotes the text, which holds passwords.
+fn parse(bytes: &[u8]) -> Result<Value> {
+    let text = yaml::decode(bytes).map_err(|cause| anyhow!(cause))?;
+    serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text })
+        .map_err(|error| anyhow!("it is not valid JSON at line {}: log in again to rewrite it", error.line()))
+}
+
+fn look_up(config: &Value, server: &str) -> Result<Option<Login>> {
+    match docker_credential::get_credential_from_reader(config.to_string().as_bytes(), server) {
+        Ok(DockerCredential::UsernamePassword(user, password)) => Ok(Some(Login { user, password })),
+        Ok(DockerCredential::IdentityToken(password)) => Ok(Some(Login { user: Login::TOKEN_USER.into(), password })),
+        Err(Error::NoCredentialConfigured) => Ok(None),
+        Err(Error::HelperFailure { stdout, .. }) if stdout.contains("not found") => Ok(None),
+        Err(Error::HelperFailure { helper, .. }) => {
+            bail!("the credential helper {helper} failed for {server}: run it by hand to see why")
+        }
+        Err(Error::HelperCommunicationError | Error::MalformedHelperResponse) => {
+            bail!("the credential helper for {server} gave no usable answer: check that it is installed and on PATH")
+        }
+        Err(_) => bail!("the credentials for {server} are malformed: log in again to rewrite them"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_pull_secret_gives_only_its_own_entries_and_runs_no_helper() {
+        let config = json!({"auths": {"https://a.io:5000": {"auth": "dTpwOnE="}}, "credsStore": "missing"});
+        let secret = Credentials::Secret(format!("\u{feff}{config}\r\n").into());
+        let login = secret.login("a.io:5000").await.unwrap().unwrap();
+        assert_eq!((&*login.user, &*login.password), ("u", "p:q"));
+        assert!(secret.login("a.io").await.unwrap().is_none());
+    }
+}

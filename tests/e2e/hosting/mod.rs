@@ -1,0 +1,111 @@
+//! `peapod run` with no PLUGIN, under the chart's own account.
+
+mod chart;
+mod failover;
+mod identity;
+mod upgrades;
+
+use std::{fs, path::PathBuf, sync::LazyLock};
+
+use crate::lab::*;
+
+const HOME: &str = "peapod-system";
+const HOST_USER: &str = "system:serviceaccount:peapod-system:peapod";
+
+/// A cluster has one installation, so tests on the shared one keep apart by shard.
+struct Site {
+    lab: Lab,
+    registry: Registry,
+}
+
+/// A kubeconfig with a token of the host's ServiceAccount.
+fn host_kubeconfig(lab: &Lab) -> PathBuf {
+    let token = succeed(&mut lab.kubectl(&["create", "token", "peapod", "--namespace", HOME]));
+    let mut kubeconfig: Value = fs::read_to_string(lab.cluster.folder.join("kubeconfig")).unwrap().parse().unwrap();
+    kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
+    fs::write(lab.file("host-kubeconfig"), kubeconfig.to_string()).unwrap();
+    lab.file("host-kubeconfig")
+}
+
+fn digest(pinned: &str) -> &str {
+    pinned.split_once('@').unwrap().1
+}
+
+/// The audit log's entries for what the host did as a plugin, or with `None` as itself.
+fn writes(lab: &Lab, plugin: Option<&str>) -> Vec<Value> {
+    let user = json!(plugin.map(|plugin| format!("system:serviceaccount:{HOME}:peapod-{plugin}")));
+    let mut entries = lab.cluster.audit(HOST_USER);
+    entries.retain(|entry| {
+        entry["user"]["username"] == HOST_USER && entry["impersonatedUser"]["username"] == user && is_write(entry)
+    });
+    entries
+}
+
+fn is_write(entry: &Value) -> bool {
+    !["get", "list", "watch"].contains(&text(&entry["verb"]))
+        && !text(&entry["objectRef"]["resource"]).ends_with("reviews")
+        && !text(&entry["requestURI"]).contains("dryRun")
+        && entry["responseStatus"]["code"].as_u64() < Some(300)
+}
+
+impl Site {
+    fn new(name: &str) -> Self {
+        static INSTALLED: LazyLock<String> = LazyLock::new(|| {
+            let mut kubectl = isolated(std::process::Command::new("kubectl"));
+            kubectl
+                .env("KUBECONFIG", CLUSTER.folder.join("kubeconfig"))
+                .env("KUBECACHEDIR", CLUSTER.folder.join("kubectl-cache"));
+            succeed(kubectl.args(["apply", "-f"]).arg(project("deploy/peapod.yaml")))
+        });
+        LazyLock::force(&INSTALLED);
+        let lab = Lab::unprivileged(name);
+        lab.list(&kind("Plugin"));
+        host_kubeconfig(&lab);
+        Self { lab, registry: Registry::open() }
+    }
+
+    fn host(&self) -> Host {
+        self.host_of(&self.lab.name, &[])
+    }
+
+    /// Each has a shelf of pulled artifacts that is the test's own.
+    fn host_of(&self, shard: &str, flags: &[&str]) -> Host {
+        let mut host = peapod();
+        host.args(["run", "--listen=127.0.0.1:0", "--shard", shard, "--cache-dir"])
+            .arg(self.lab.file("cache"))
+            .args(flags);
+        host.env("KUBECONFIG", self.lab.file("host-kubeconfig"));
+        self.lab.launch(host)
+    }
+
+    /// Publishes a puppet, and returns the reference with its digest.
+    fn publish(&self, puppet: &Puppet) -> String {
+        self.registry.push(&puppet.file, &format!("{}:{}", puppet.name, text(&puppet.manifest["version"])))
+    }
+
+    /// Applies what `manifests` prints, and returns the Plugin without creating it.
+    fn grant(&self, image: &str, flags: &[&str]) -> Value {
+        let printed = succeed(self.registry.client("peapod").args(["manifests", image]).args(flags));
+        let (rbac, plugin) = printed.rsplit_once("\n---\n").unwrap();
+        fs::write(self.lab.file("rbac.yaml"), rbac).unwrap();
+        succeed(self.lab.kubectl(&["apply", "--namespace=", "-f"]).arg(self.lab.file("rbac.yaml")));
+        let plugin = peapod_host::model::yaml::single(plugin).unwrap();
+        with(plugin.into(), json!({"metadata": {"labels": {"peapod.dev/shard": self.lab.name}}}))
+    }
+
+    /// Confined to the lab's namespace.
+    fn install(&self, puppet: &Puppet, spec: Value) -> Value {
+        let plugin = self.grant(&self.publish(puppet), &["--namespaces", &self.lab.name]);
+        self.lab.create(with(plugin, json!({"spec": spec})))
+    }
+
+    fn edit(&self, plugin: &Value, spec: Value) {
+        self.lab.patch(plugin, json!({"spec": spec}));
+    }
+
+    /// Shows that a puppet is at work, with a subject that is new.
+    #[track_caller]
+    fn prove(&self, puppet: &Puppet, name: &str) -> Value {
+        self.lab.await_ready(&self.lab.create(puppet.subject(name, json!([]))))
+    }
+}

@@ -1,0 +1,158 @@
+//! One plugin comes, changes, breaks and goes while its neighbour works on.
+
+use super::*;
+
+/// Publishes a version whose steps are built in.
+fn version_of(site: &Site, puppet: &Puppet, version: &str, steps: Value) -> String {
+    let manifest = with(puppet.manifest.clone(), json!({"version": version}));
+    fs::write(&puppet.file, Puppet::scripted(&manifest, &steps)).unwrap();
+    site.registry.push(&puppet.file, &format!("{}:{version}", puppet.name))
+}
+
+fn ensure(names: &[&str], value: &str) -> Value {
+    names.iter().map(|name| json!(["ensure", config_map(name, value)])).collect()
+}
+
+fn await_value(lab: &Lab, name: &str, value: &str) {
+    lab.await_that(&named("ConfigMap", name), |live| live["data"]["key"] == value);
+}
+
+fn bare_subject(puppet: &Puppet) -> Value {
+    with(puppet.kind(), json!({"metadata": {"name": "s"}, "spec": {}}))
+}
+
+#[test]
+fn a_plugin_is_added_upgraded_broken_suspended_and_removed_while_another_goes_on() {
+    let site = Site::new("lifecycle");
+    let (lab, mut host) = (&site.lab, site.host());
+    let (neighbour, puppet) =
+        (Puppet::new(lab, "neighbour", json!({})), Puppet::new(lab, "p", json!({"owns": [kind("ConfigMap")]})));
+    site.install(&neighbour, json!({}));
+    site.prove(&neighbour, "alone");
+
+    let plugin = lab
+        .create(site.grant(&version_of(&site, &puppet, "1", ensure(&["child"], "one")), &["--namespaces", &lab.name]));
+    let subject = lab.create(bare_subject(&puppet));
+    await_value(lab, "child", "one");
+    let lists = || {
+        lab.cluster
+            .audit(HOST_USER)
+            .iter()
+            .filter(|entry| entry["verb"] == "list" && entry["objectRef"]["namespace"] == lab.name)
+            .count()
+    };
+    let (listed, second) = (lists(), version_of(&site, &puppet, "2", ensure(&["child"], "two")));
+    site.edit(&plugin, json!({"image": site.registry.name(&format!("{}:2", puppet.name))}));
+    await_value(lab, "child", "two");
+    lab.await_reason(&plugin, "Serving");
+    assert_eq!(lists(), listed, "an upgrade keeps its watches");
+
+    fs::write(site.registry.folder.path().join("junk.wasm"), "not a component").unwrap();
+    succeed(site.registry.client("oras").args([
+        "push",
+        "--plain-http",
+        &site.registry.name("junk:1"),
+        "junk.wasm:application/wasm",
+    ]));
+    let grasping = Puppet::new(lab, "p", json!({"owns": [kind("ConfigMap"), kind("Service")]}));
+    let bad_crd =
+        Puppet::new(lab, "p", json!({})).edited(|manifest| manifest["crds"][0]["spec"]["scope"] = json!("Nowhere"));
+    let breakages = [
+        ("LoadFailed", site.registry.name("junk:1")),
+        ("InvalidSpec", site.publish(&neighbour)),
+        ("InvalidSpec", "no registry".into()),
+        ("Forbidden", version_of(&site, &grasping, "3", ensure(&["child"], "three"))),
+        ("CrdRefused", version_of(&site, &bad_crd, "4", json!([]))),
+        ("PullFailed", site.registry.name("absent:1")),
+    ];
+    let still_runs_two = |round: &str| {
+        lab.patch(&named("ConfigMap", "child"), json!({"data": {"key": "drifted"}}));
+        await_value(lab, "child", "two");
+        assert_eq!(lab.get(&plugin)["status"]["digest"], digest(&second));
+        site.prove(&neighbour, round);
+    };
+    for (round, (reason, image)) in breakages.iter().enumerate() {
+        site.edit(&plugin, json!({"image": image}));
+        assert_contains(&lab.await_reason(&plugin, reason), "version 2 is in service");
+        still_runs_two(&format!("round-{round}"));
+    }
+    // The tag that the last good version came from has moved meanwhile.
+    version_of(&site, &puppet, "2", ensure(&["child"], "moved"));
+    assert!(host.stop().success());
+    let host = site.host();
+    still_runs_two("restarted");
+
+    site.edit(&plugin, json!({"suspend": true, "image": second}));
+    lab.await_reason(&plugin, "Suspended");
+    let drifted = lab.patch(&named("ConfigMap", "child"), json!({"data": {"key": "drifted"}}));
+    site.prove(&neighbour, "suspended");
+    assert_eq!(lab.get(&drifted), drifted);
+    site.edit(&plugin, json!({"suspend": false}));
+    await_value(lab, "child", "two");
+
+    lab.delete(&plugin);
+    lab.await_gone(&in_namespace(named("Lease", &format!("peapod-claim-{}", puppet.name)), HOME));
+    let drifted = lab.patch(&drifted, json!({"data": {"key": "drifted"}}));
+    site.prove(&neighbour, "removed");
+    assert_eq!((lab.get(&drifted), uid(&lab.get(&subject))), (drifted, uid(&subject)));
+    assert!(!host.page("/metrics").contains(&puppet.name));
+}
+
+#[test]
+fn a_previewed_upgrade_that_would_do_harm_changes_nothing_until_it_is_approved() {
+    let site = Site::new("held");
+    let (lab, _host) = (&site.lab, site.host());
+    let puppet = Puppet::new(lab, "p", json!({"owns": [kind("ConfigMap")]}));
+    let plugin = site.grant(&version_of(&site, &puppet, "1", ensure(&["a", "b"], "one")), &["--namespaces", &lab.name]);
+    let plugin = lab.create(with(plugin, json!({"spec": {"upgrade": "preview"}})));
+    lab.await_ready(&lab.create(bare_subject(&puppet)));
+
+    site.edit(&plugin, json!({"image": version_of(&site, &puppet, "2", ensure(&["a", "b"], "two"))}));
+    await_value(lab, "b", "two");
+    lab.await_reason(&plugin, "Serving");
+    assert_eq!(lab.get(&plugin)["status"]["preview"]["change"], 2);
+
+    let before = writes(lab, Some(&puppet.name)).len();
+    let with_new_crd = Puppet::new(lab, "p", json!({"owns": [kind("ConfigMap")]}))
+        .edited(|manifest| manifest["crds"][0]["spec"]["names"]["shortNames"] = json!(["heldp"]));
+    let failing = version_of(&site, &puppet, "3", json!([["stalled", "cannot cope"]]));
+    let pruning = version_of(&site, &with_new_crd, "4", ensure(&["a"], "four"));
+    for (image, finding) in
+        [(&failing, "Puppet held/s would fail: cannot cope"), (&pruning, "ConfigMap held/b would be deleted")]
+    {
+        site.edit(&plugin, json!({"image": image, "approvedDigest": digest(text(&plugin["spec"]["image"]))}));
+        assert_contains(&lab.await_reason(&plugin, "UpgradeHeld"), digest(image));
+        let status = &lab.get(&plugin)["status"];
+        assert_eq!([&status["preview"]["findings"], &status["version"]], [&json!([finding]), &json!("2")]);
+    }
+    assert_eq!(writes(lab, Some(&puppet.name)).len(), before);
+
+    site.edit(&plugin, json!({"approvedDigest": digest(&pruning)}));
+    lab.await_gone(&named("ConfigMap", "b"));
+    await_value(lab, "a", "four");
+
+    // What fails today is no reason to hold its successor back.
+    site.edit(&plugin, json!({"image": failing, "approvedDigest": digest(&failing)}));
+    lab.await_reason(&bare_subject(&puppet), "Stalled");
+    site.edit(&plugin, json!({"image": version_of(&site, &puppet, "5", json!([["stalled", "still not"]]))}));
+    assert_contains(&lab.await_reason(&plugin, "Serving"), "version 5");
+}
+
+#[test]
+fn nothing_is_compiled_before_its_signature_has_been_checked() {
+    let (site, signer) = (Site::new("verified"), Signer::generate());
+    let (lab, _host) = (&site.lab, site.host());
+    let puppet = Puppet::new(lab, "p", json!({}));
+    let plugin =
+        site.install(&puppet, json!({"verify": {"publicKeys": [fs::read_to_string(signer.public_key()).unwrap()]}}));
+    assert_contains(&lab.await_reason(&plugin, "VerificationFailed"), "no signature");
+    assert_eq!(fs::read_dir(lab.file("cache/compiled")).unwrap().count(), 0);
+    let image = text(&plugin["spec"]["image"]);
+    signer.sign(&site.registry, image, true);
+    site.prove(&puppet, "signed");
+    let printed = site.grant(image, &["--verify-key", signer.public_key().to_str().unwrap()]);
+    assert_eq!(printed["spec"]["verify"], plugin["spec"]["verify"]);
+
+    site.edit(&plugin, json!({"image": version_of(&site, &puppet, "2", json!([]))}));
+    assert_contains(&lab.await_reason(&plugin, "VerificationFailed"), "version 1 is in service");
+}
