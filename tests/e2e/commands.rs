@@ -98,14 +98,30 @@ fn a_compiler_that_runs_out_of_memory_takes_only_itself_down() {
 #[test]
 fn misuse_exits_with_two_and_help_has_examples() {
     for arguments in [
-        &["run"][..],
+        &["run", "--allow-http=https://a.example"][..],
+        &["run", "x", "--shard=a"],
+        &["push", "x", "no-registry"],
         &["run", "x", "--call-timeout=soon"],
         &["run", "x", "--memory-limit=64"],
         &["run", "x", "-n", "a/b"],
     ] {
         assert_contains(&fail(peapod().args(arguments), 2), "error:");
     }
-    for command in ["run", "build", "inspect", "graph", "render", "test", "record", "diff", "release", "completions"] {
+    for command in [
+        "run",
+        "build",
+        "inspect",
+        "graph",
+        "render",
+        "test",
+        "record",
+        "diff",
+        "push",
+        "pull",
+        "manifests",
+        "release",
+        "completions",
+    ] {
         assert_contains(&succeed(peapod().args([command, "--help"])), "Examples:");
     }
     assert_contains(&succeed(peapod().args(["completions", "bash"])), "--kubeconfig");

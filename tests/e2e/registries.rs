@@ -193,10 +193,35 @@ fn a_busy_registry_is_asked_again_but_no_sooner_than_it_says() {
         }
     };
     let (server, mut pull) = pull_from(9, busy_twice, ":1");
+    let start = std::time::Instant::now();
     succeed(&mut pull);
     assert_eq!(server.requests().len(), 4);
+    assert!(start.elapsed().as_secs() >= 2);
 
     let (server, mut pull) = pull_from(9, || reply("503 Busy\r\nretry-after: 900", ""), ":1");
     assert_contains(&fail(&mut pull, 1), "try again in 900s");
     assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_password_follows_no_redirect_to_another_host() {
+    let store = Server::start(|request| match request {
+        _ if request.contains("authorization") => reply("400 Leaked", ""),
+        _ if request.starts_with("GET /first") => reply("307 Moved\r\nlocation: /second", ""),
+        _ => reply("200 OK", "component"),
+    });
+    let moved = format!("307 Moved\r\nlocation: {}/first", store.origin);
+    let layer =
+        json!({"mediaType": "application/wasm", "digest": format!("sha256:{}", sha256(b"component")), "size": 9});
+    let registry = Server::start(move |request| match request {
+        _ if !request.contains("authorization") => reply("401 Who\r\nwww-authenticate: Basic realm=\"test\"", ""),
+        _ if request.contains("/manifests/") => reply("200 OK", &json!({"layers": [layer]}).to_string()),
+        _ => reply(&moved, ""),
+    });
+    let (folder, host) = (tempfile::tempdir().unwrap(), registry.origin.trim_start_matches("http://"));
+    fs::write(folder.path().join("config.json"), Registry::login(host, "password")).unwrap();
+    succeed(
+        peapod().args(["pull", &format!("{host}/p:1"), "-o"]).arg(folder.path()).env("DOCKER_CONFIG", folder.path()),
+    );
+    assert_eq!(store.requests(), ["GET /first", "GET /second"]);
 }

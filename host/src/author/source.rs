@@ -44,7 +44,7 @@ impl Fetcher {
             Source::File(_) if !self.keys.is_empty() => Err(anyhow!("a file has no signature: leave out --verify-key")),
             Source::File(path) => Ok((read_component(path).await?, None)),
             Source::Registry(image) => {
-                let pull = Pull { image, credentials: &Credentials::Docker, keys: &self.keys, progress };
+                let pull = Pull { image, credentials: &Credentials::Docker, keys: &self.keys, insist: false, progress };
                 let artifact = self.registries.pull(pull).await?;
                 Ok((artifact.wasm, Some(image.pinned(&artifact.digest))))
             }

@@ -63,8 +63,6 @@ impl Manifests {
             resources: &resources(manifest),
             namespaces: &namespaces,
             installs_crds: !self.skip_crds,
-            keeps_journal: plugin.keeps_journal,
-            sets_status: plugin.sets_status,
         };
         let accounts = Accounts { plugin: &manifest.name, host: &self.host_account, namespace: &self.host_namespace };
         let mut objects = accounts.grant(&deployment.needs());

@@ -13,6 +13,7 @@ use crate::model::{Fault, Reason, rbac::Access};
 
 /// This bounds how long a plugin can go on reading the cache after it has lost the right to.
 const ALLOWED_FOR: Duration = Duration::from_secs(30);
+const _: () = assert!(ALLOWED_FOR.as_secs() < 60, "removing a binding must stop a plugin within a minute");
 const REFUSED_FOR: Duration = Duration::from_secs(4);
 const REMEMBERED: usize = 16_384;
 const AT_ONCE: usize = 8;
@@ -49,8 +50,9 @@ impl Client {
         }
     }
 
-    pub async fn lacks<'a>(&self, accesses: impl IntoIterator<Item = &'a Access>) -> Result<Vec<&'a Access>, Fault> {
-        let checks = accesses.into_iter().map(|access| async move { Ok((!self.may(access).await?).then_some(access)) });
+    pub async fn lacks<'a>(&self, accesses: impl IntoIterator<Item = &'a Access>) -> Result<Vec<Access>, Fault> {
+        let checks =
+            accesses.into_iter().map(|access| async move { Ok((!self.may(access).await?).then(|| access.clone())) });
         let checks = futures::stream::iter(checks.collect::<Vec<_>>()).buffered(AT_ONCE);
         Ok(checks.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
     }

@@ -22,6 +22,7 @@ const PARTS: u32 = 15;
 const RENEW_EVERY: u32 = 2;
 const ACT_FOR: u32 = 10;
 const TAKE_AFTER: u32 = 13;
+const _: () = assert!(ACT_FOR < TAKE_AFTER && TAKE_AFTER + 2 <= PARTS);
 
 /// The time for which this host may act. Once over, it never runs again.
 #[derive(Default)]

@@ -21,7 +21,7 @@ use crate::{
     cluster::{Feeds, Filter, Listener},
     egress::Egress,
     engine::Read,
-    model::{Delta, Key, Kind, Settings, Stamp},
+    model::{Controller, Delta, Key, Kind, Settings, Stamp},
     sandbox::Plugin,
 };
 
@@ -38,7 +38,21 @@ pub struct Serving {
 pub struct Role {
     pub plugin: Arc<str>,
     pub controller: String,
-    pub kind: Kind,
+    /// The subjects' kind, in no version of its API.
+    group: String,
+    kind: Arc<str>,
+}
+
+impl Role {
+    pub fn of(plugin: &str, controller: &Controller) -> Self {
+        let kind = &controller.subjects.kind;
+        Self {
+            plugin: plugin.into(),
+            controller: controller.name.clone(),
+            group: kind.group().into(),
+            kind: kind.name.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -117,33 +131,22 @@ impl Board {
     /// Puts a version in service, or with `None` removes the plugin, and wakes all its subjects.
     pub fn serve(&self, name: &str, serving: Option<Arc<Serving>>) {
         let controllers = serving.iter().flat_map(|serving| &serving.plugin.manifest.controllers);
-        let roles: Vec<Arc<Role>> = controllers
-            .map(|controller| {
-                Role {
-                    plugin: name.into(),
-                    controller: controller.name.clone(),
-                    kind: controller.subjects.kind.clone(),
-                }
-                .into()
-            })
-            .collect();
+        let roles: Vec<_> =
+            controllers.map(|controller| (&controller.subjects.kind, Arc::new(Role::of(name, controller)))).collect();
         self.stir(|state| {
             state.roles.retain(|_, roles| {
                 roles.retain(|role| &*role.plugin != name);
                 !roles.is_empty()
             });
-            roles.iter().for_each(|role| state.roles.entry(role.kind.clone()).or_default().push(role.clone()));
+            roles.iter().for_each(|(kind, role)| state.roles.entry((*kind).clone()).or_default().push(role.clone()));
             state.plugins.remove(name);
             state.plugins.extend(serving.clone().map(|serving| (name.into(), serving)));
             state.wake_subjects(|role| &*role.plugin == name);
         });
         // After the roles are in place, so that an object is either listed here or heard of.
-        for role in roles {
-            let keys: Vec<Key> = serving
-                .iter()
-                .flat_map(|serving| serving.feeds.peek(&role.kind))
-                .map(|object| object.key.clone())
-                .collect();
+        for (kind, role) in roles {
+            let keys: Vec<Key> =
+                serving.iter().flat_map(|serving| serving.feeds.peek(kind)).map(|object| object.key.clone()).collect();
             self.stir(|state| {
                 keys.into_iter().for_each(|key| state.queue.wake(&Job { role: role.clone(), key }, None))
             });
@@ -227,5 +230,20 @@ impl Listener for Board {
                 state.plugins.iter().filter(|(_, serving)| declares(serving)).map(|(name, _)| name.clone()).collect();
             state.wake_subjects(|role| users.contains(&role.plugin));
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_controller_keeps_its_role_when_its_kind_moves_to_another_api_version() {
+        let role = |api_version: &str| {
+            let controller = serde_json::json!({"name": "c", "for": {"apiVersion": api_version, "kind": "K"}});
+            Role::of("p", &serde_json::from_value(controller).unwrap())
+        };
+        assert_eq!(role("a.test/v1"), role("a.test/v2"));
+        assert_ne!(role("a.test/v1"), role("b.test/v1"));
     }
 }

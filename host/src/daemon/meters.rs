@@ -197,7 +197,7 @@ impl ControllerMeters {
         let Some(Executed { verdict, .. }) = turn.executed else { return };
         self.reconciling.observe(began.elapsed().as_secs_f64());
         let result = match Standing::of(verdict) {
-            Some(Standing::Failing) => "error",
+            Some(Standing::Failing | Standing::Forbidden) => "error",
             None => "requeue",
             Some(_) if turn.wakes => "requeue_after",
             Some(_) => "success",

@@ -9,6 +9,8 @@ pub enum Standing {
     Ready,
     Waiting,
     Failing,
+    /// Failing, perhaps for want of a permission.
+    Forbidden,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -17,6 +19,8 @@ pub struct Tally {
     pub ready: usize,
     pub waiting: usize,
     pub failing: usize,
+    #[serde(skip)]
+    pub forbidden: usize,
 }
 
 impl Standing {
@@ -26,6 +30,7 @@ impl Standing {
             Err(Fault { reason: Reason::Superseded, .. }) => None,
             Ok(Outcome::Done) => Some(Self::Ready),
             Ok(Outcome::Waiting(_)) | Err(Fault { reason: Reason::Terminating, .. }) => Some(Self::Waiting),
+            Err(Fault { reason: Reason::Forbidden, .. }) => Some(Self::Forbidden),
             _ => Some(Self::Failing),
         }
     }
@@ -34,10 +39,11 @@ impl Standing {
 impl Tally {
     pub fn count(&mut self, standing: Standing) {
         self.total += 1;
+        self.forbidden += usize::from(standing == Standing::Forbidden);
         *match standing {
             Standing::Ready => &mut self.ready,
             Standing::Waiting => &mut self.waiting,
-            Standing::Failing => &mut self.failing,
+            Standing::Failing | Standing::Forbidden => &mut self.failing,
         } += 1;
     }
 
@@ -47,6 +53,7 @@ impl Tally {
             ready: sum.ready + tally.ready,
             waiting: sum.waiting + tally.waiting,
             failing: sum.failing + tally.failing,
+            forbidden: sum.forbidden + tally.forbidden,
         })
     }
 }

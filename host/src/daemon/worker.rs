@@ -12,7 +12,7 @@ use tracing::{Instrument, debug, error, info, warn};
 
 use super::{
     Daemon,
-    board::{Job, Serving, Turn},
+    board::{Job, Role, Serving, Turn},
     meters::Measured,
     outside::LiveOutside,
     pace::Pace,
@@ -97,9 +97,14 @@ async fn reconcile(
 ) -> Result<Option<Done>, Fault> {
     let Some(serving) = serving else { return Ok(None) };
     let outside = Arc::new(LiveOutside::new(serving.clone()));
+    // A call that has acted outside is seen through, or the next leader could repeat what is still under way.
+    let abandoned = async {
+        daemon.stopping().await;
+        !outside.has_acted()
+    };
     let decided = tokio::select! {
         decided = consult(daemon, job, &serving, outside.clone()) => decided?,
-        () = daemon.stopping() => None,
+        true = abandoned => None,
     };
     let Some(mut decision) = decided else { return Ok(None) };
     decision.log.iter().for_each(log_guest);
@@ -116,14 +121,13 @@ async fn consult(
     serving: &Serving,
     outside: Arc<LiveOutside>,
 ) -> Result<Option<Decision>, Fault> {
-    let role = &job.role;
-    let mut controllers = serving.plugin.manifest.controllers.iter();
-    let Some(controller) =
-        controllers.position(|controller| controller.name == role.controller && controller.subjects.kind == role.kind)
+    let mut controllers = serving.plugin.manifest.controllers.iter().enumerate();
+    let Some((controller, declared)) =
+        controllers.find(|(_, controller)| Role::of(&job.role.plugin, controller) == *job.role)
     else {
         return Ok(None);
     };
-    let Some(target) = serving.feeds.target(&role.kind, &job.key).await? else { return Ok(None) };
+    let Some(target) = serving.feeds.target(&declared.subjects.kind, &job.key).await? else { return Ok(None) };
     let (board, reader) = (daemon.board.clone(), job.clone());
     let world =
         Arc::new(LiveWorld { feeds: serving.feeds.clone(), on_read: move |read: &Read| board.track(&reader, read) });

@@ -31,9 +31,6 @@ pub struct Deployment<'a> {
     /// Empty for all.
     pub namespaces: &'a [Arc<str>],
     pub installs_crds: bool,
-    /// Whether the component imports the functions for this.
-    pub keeps_journal: bool,
-    pub sets_status: bool,
 }
 
 impl Access {
@@ -78,13 +75,11 @@ impl Deployment<'_> {
         if !subjects.namespaced {
             accesses.iter_mut().for_each(|access| access.namespace = Some("default".into()));
         }
-        if subjects.has_status && (self.sets_status || self.manifest.keeps_status(controller)) {
+        if subjects.has_status {
             accesses.extend(self.spread(&["update"], subjects, "/status"));
         }
-        // The host holds a finalizer of its own for amendments, and for children that no owner reference can reach.
-        if controller.finalizer || self.keeps_journal || owns || !controller.amends.is_empty() {
-            accesses.extend(self.spread(&["patch"], subjects, ""));
-        }
+        // For the journal and the host's own finalizers, which a manifest does not declare.
+        accesses.extend(self.spread(&["patch"], subjects, ""));
         // Some clusters ask for this before an owner reference may block deletion.
         if owns {
             accesses.extend(self.spread(&["update"], subjects, "/finalizers"));
@@ -132,22 +127,16 @@ mod tests {
         let text = format!(r#"{{"name": "p", "version": "1", "controllers": [{{"name": "c", {controller}}}]}}"#);
         let manifest = Manifest::parse(&text).unwrap();
         let resources: Vec<_> = manifest.kinds().into_iter().map(|kind| manifest.hinted(kind)).collect();
-        let deployment = Deployment {
-            manifest: &manifest,
-            resources: &resources,
-            namespaces,
-            installs_crds: true,
-            keeps_journal: false,
-            sets_status: false,
-        };
+        let deployment = Deployment { manifest: &manifest, resources: &resources, namespaces, installs_crds: true };
         deployment.needs().plugin.iter().map(Access::to_string).collect()
     }
 
     #[test]
-    fn a_controller_that_only_looks_may_write_nothing_but_events() {
-        let needs = needs(r#""for": {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"}"#, &["a".into()]);
-        let others: Vec<_> = needs.iter().filter(|need| !need.contains(" events.")).collect();
-        assert_eq!(others, ["get ingresses.networking.k8s.io in a", "list ingresses.networking.k8s.io in a"]);
+    fn a_kind_that_is_only_read_cannot_be_written() {
+        let controller = r#""for": {"apiVersion": "v1", "kind": "Pod"}, "reads": [{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"}]"#;
+        let needs = needs(controller, &["a".into()]);
+        let on_ingresses: Vec<_> = needs.iter().filter(|need| need.contains(" ingress")).collect();
+        assert_eq!(on_ingresses, ["get ingresses.networking.k8s.io in a", "list ingresses.networking.k8s.io in a"]);
     }
 
     #[test]

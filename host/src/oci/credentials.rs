@@ -42,8 +42,13 @@ impl Credentials {
                 .with_context(|| format!("cannot read {}", path.display()))?
             }
         };
-        let server = if registry == "docker.io" { "https://index.docker.io/v1/" } else { registry }.to_owned();
-        tokio::task::spawn_blocking(move || look_up(&config, &server)).await?
+        let aliases =
+            if registry == "docker.io" { &["https://index.docker.io/v1/", "index.docker.io"][..] } else { &[] };
+        let servers: Vec<String> = aliases.iter().chain([&registry]).map(|server| server.to_string()).collect();
+        tokio::task::spawn_blocking(move || {
+            servers.iter().find_map(|server| look_up(&config, server).transpose()).transpose()
+        })
+        .await?
     }
 
     /// What to do about a refusal.

@@ -43,6 +43,8 @@ pub struct Pull<'a> {
     pub credentials: &'a Credentials,
     /// If there are any, one of them must have signed the artifact.
     pub keys: &'a [PublicKey],
+    /// Asks the registry even for what is on disk, to learn whether the next host could pull it too.
+    pub insist: bool,
     pub progress: Option<&'a Progress>,
 }
 
@@ -58,7 +60,7 @@ impl Registries {
     }
 
     pub async fn pull(&self, pull: Pull<'_>) -> Result<Artifact> {
-        if let Some(digest) = pull.image.digest.clone().filter(|_| pull.keys.is_empty())
+        if let Some(digest) = pull.image.digest.clone().filter(|_| pull.keys.is_empty() && !pull.insist)
             && let Some(layer) = self.shelved_layer(&digest).await
             && let Some(wasm) = self.shelf.get(&layer).await
         {

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use reqwest::{
     Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, RETRY_AFTER, WWW_AUTHENTICATE},
-    redirect::{Attempt, Policy},
+    header::{ACCEPT, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE},
+    redirect::Policy,
 };
 use serde_json::Value;
 
@@ -23,7 +23,8 @@ use crate::{
     model::text::{cut, size},
 };
 
-pub const SILENCE: Duration = Duration::from_secs(30);
+const SILENCE: Duration = Duration::from_secs(30);
+const REDIRECTS: usize = 5;
 
 pub struct Remote {
     pub image: Image,
@@ -45,14 +46,8 @@ impl Remote {
         if image.registry == "docker.io" && !image.repository.contains('/') {
             image.repository.insert_str(0, "library/");
         }
-        let (registry, rules) = (image.registry.clone(), routes.clone());
-        let follow = move |next: Attempt| match rules.may_follow(&registry, next.url()) {
-            false => next.error("it redirects to plain HTTP; name that host with --plain-http"),
-            true if next.previous().len() > 5 => next.error("it redirects too often"),
-            true => next.follow(),
-        };
         let roots = Certificate::from_pem_bundle(routes.authorities.join("\n").as_bytes())?;
-        let http = client_builder(roots).redirect(Policy::custom(follow)).referer(false).read_timeout(SILENCE);
+        let http = client_builder(roots).redirect(Policy::none()).read_timeout(SILENCE);
         let is_local = is_loopback(&image.registry);
         let http = if is_local { http.no_proxy() } else { http };
         Ok(Self {
@@ -126,9 +121,28 @@ impl Remote {
     }
 
     async fn send(&self, method: &Method, path: &str) -> Result<Response> {
-        let request = self.http.request(method.clone(), self.url(path)?).header(ACCEPT, ACCEPTED.join(", "));
         let pass = self.pass.lock().clone();
-        self.exchange(request, pass).await
+        self.follow(method, self.url(path)?, pass).await
+    }
+
+    /// reqwest would send the pass along again from the second redirect on.
+    async fn follow(&self, method: &Method, mut url: Url, pass: Option<Pass>) -> Result<Response> {
+        let (registry, origin) = (&self.image.registry, url.origin());
+        for _ in 0..=REDIRECTS {
+            let request = self.http.request(method.clone(), url.clone()).header(ACCEPT, ACCEPTED.join(", "));
+            let reply = self.exchange(request, pass.clone().filter(|_| url.origin() == origin)).await?;
+            let location = reply.headers().get(LOCATION).filter(|_| reply.status().is_redirection());
+            let Some(next) = location.and_then(|location| url.join(location.to_str().ok()?).ok()) else {
+                return Ok(reply);
+            };
+            ensure!(
+                self.routes.may_follow(registry, &next),
+                "{registry} redirects to plain HTTP, at {}: name that host with --plain-http",
+                next.origin().ascii_serialization()
+            );
+            url = next;
+        }
+        bail!("{registry} redirects more than {REDIRECTS} times")
     }
 
     async fn exchange(&self, request: RequestBuilder, pass: Option<Pass>) -> Result<Response> {
@@ -150,7 +164,8 @@ impl Remote {
             bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
         };
         let realm = parameter("realm").and_then(|realm| Url::parse(&realm).ok());
-        let realm = realm.with_context(|| format!("{registry} asks for a token and does not say where to get one"))?;
+        let mut realm =
+            realm.with_context(|| format!("{registry} asks for a token and does not say where to get one"))?;
         ensure!(
             self.routes.may_follow(registry, &realm),
             "{registry} gives out tokens over plain HTTP, at {}: name that host with --plain-http",
@@ -167,7 +182,10 @@ impl Remote {
                 ]);
                 self.exchange(self.http.post(realm).form(&asked), None).await?
             }
-            login => self.exchange(self.http.get(realm).query(&asked), login.map(Pass::Basic)).await?,
+            login => {
+                realm.query_pairs_mut().extend_pairs(asked);
+                self.follow(&Method::GET, realm, login.map(Pass::Basic)).await?
+            }
         };
         let body = self.body(self.accepted(reply).await?, MAX_DOCUMENT_BYTES, None).await?;
         let grant: Value = serde_json::from_slice(&body).unwrap_or_default();

@@ -31,7 +31,7 @@ impl Passing {
             said if said.contains("corrupt message") => {
                 anyhow::anyhow!("{message}; if it has no TLS, pass --plain-http {registry}")
             }
-            _ if error.is_redirect() || error.is_builder() => anyhow::anyhow!(message),
+            _ if error.is_builder() => anyhow::anyhow!(message),
             _ => Self { message, retry_after: Duration::ZERO }.into(),
         }
     }

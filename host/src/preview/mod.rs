@@ -52,7 +52,12 @@ impl Preview {
 
     /// On watches that are open already.
     pub fn over(feeds: Arc<Feeds>, plugin: Arc<Plugin>, settings: Settings, egress: Arc<Egress>) -> Self {
-        let outside = Arc::new(ReadOnly { plugin: plugin.manifest.name.clone(), settings, egress });
+        let outside = Arc::new(ReadOnly {
+            plugin: plugin.manifest.name.clone(),
+            settings,
+            egress,
+            client: feeds.client().clone(),
+        });
         Self { plugin, feeds, outside, changes: Arc::default(), namespace: None }
     }
 
@@ -146,6 +151,7 @@ struct ReadOnly {
     plugin: String,
     settings: Settings,
     egress: Arc<Egress>,
+    client: Client,
 }
 
 #[async_trait]
@@ -158,6 +164,7 @@ impl Outside for ReadOnly {
         if !request.is_read() {
             return Err(http::Failure::NotSent("a preview sends only GET and HEAD".into()));
         }
+        self.client.check_term().map_err(|failure| http::Failure::NotSent(failure.message))?;
         self.egress.send(&self.plugin, request).await
     }
 

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::{sync::Semaphore, task::spawn_blocking};
-use wasmtime::component::{Component, types::ComponentItem};
+use wasmtime::component::Component;
 
 use super::{
     Limits, Line, Observer, Sandbox,
@@ -27,9 +27,6 @@ pub struct Plugin {
     /// The names of the component's interfaces and functions.
     pub imports: Vec<String>,
     pub exports: Vec<String>,
-    /// Whether it imports a function that writes status, and one that writes the journal.
-    pub sets_status: bool,
-    pub keeps_journal: bool,
     guest: Guest,
     instances: Semaphore,
 }
@@ -74,15 +71,6 @@ impl Sandbox {
         let (shape, engine) = (component.component_type(), self.linker.engine());
         let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
         let exports = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
-        let calls = |function: &str| {
-            shape.imports(engine).any(|(name, import)| match import.ty {
-                ComponentItem::ComponentInstance(interface) if name.starts_with("peapod:") => {
-                    interface.get_export(engine, function).is_some()
-                }
-                _ => false,
-            })
-        };
-        let (sets_status, keeps_journal) = (calls("set-status") || calls("set-condition"), calls("put"));
         let described = async move {
             let text = guest
                 .describe()
@@ -96,8 +84,7 @@ impl Sandbox {
                 bytes,
                 imports,
                 exports,
-                sets_status,
-                keeps_journal,
+
                 guest,
                 instances: Semaphore::new(INSTANCES),
             })

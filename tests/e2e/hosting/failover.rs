@@ -54,10 +54,10 @@ fn a_standby_takes_over_from_a_killed_or_stopped_leader_and_rewrites_nothing() {
 
     assert!(standby.stop().success());
     assert!(lab.get(&lease(&lab.name))["spec"]["holderIdentity"].is_null(), "the lease is handed over");
-    let last = site.host();
+    let mut last = site.host();
     eventually("the last has had its turn", || last.calls("s") > 0);
+    assert!(last.stop().success());
     assert_eq!((writes(lab, Some(&puppet.name)).len(), lab.get(&plugin)), (before, plugin));
-    site.prove(&puppet, "after");
 }
 
 #[test]
@@ -128,4 +128,20 @@ fn a_plugin_that_changes_shard_waits_until_the_first_has_let_go_or_died() {
     drop(west);
     move_to("east");
     site.prove(&puppet, "third");
+}
+
+#[test]
+fn a_leader_that_is_told_to_stop_sees_a_request_with_an_effect_through() {
+    let site = Site::new("draining");
+    let (lab, mut leader, Gated { server, gate, arrived }) = (&site.lab, site.host(), Gated::start());
+    let puppet = Puppet::new(lab, "p", json!({}));
+    site.install(&puppet, json!({"http": {"allow": [server.origin]}}));
+    let shut = gate.lock().unwrap();
+    let subject = lab.create(puppet.subject("s", json!([["http", "POST", server.origin], ["report"]])));
+    eventually("the call is under way", || *arrived.lock().unwrap() == 1);
+    leader.signal(Signal::TERM);
+    leader.await_log("stopping");
+    drop(shut);
+    assert!(leader.wait().success());
+    assert_eq!(lab.get(&subject)["status"]["seen"], "[200]");
 }

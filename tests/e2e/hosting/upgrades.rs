@@ -63,6 +63,7 @@ fn a_plugin_is_added_upgraded_broken_suspended_and_removed_while_another_goes_on
         ("InvalidSpec", "no registry".into()),
         ("Forbidden", version_of(&site, &grasping, "3", ensure(&["child"], "three"))),
         ("CrdRefused", version_of(&site, &bad_crd, "4", json!([]))),
+        ("PullFailed", format!("{}@{}", site.registry.name("mistyped"), digest(&second))),
         ("PullFailed", site.registry.name("absent:1")),
     ];
     let still_runs_two = |round: &str| {
@@ -82,13 +83,17 @@ fn a_plugin_is_added_upgraded_broken_suspended_and_removed_while_another_goes_on
     let host = site.host();
     still_runs_two("restarted");
 
-    site.edit(&plugin, json!({"suspend": true, "image": second}));
+    site.edit(&plugin, json!({"image": site.registry.name(&format!("{}:2", puppet.name)), "pullSecret": "absent"}));
+    lab.await_reason(&plugin, "DependencyMissing");
+    site.edit(&plugin, json!({"suspend": true, "pullSecret": null}));
     lab.await_reason(&plugin, "Suspended");
     let drifted = lab.patch(&named("ConfigMap", "child"), json!({"data": {"key": "drifted"}}));
+    site.edit(&plugin, json!({"image": version_of(&site, &puppet, "5", ensure(&["child"], "five"))}));
+    lab.await_that(&plugin, |plugin| plugin["status"]["version"] == "5");
     site.prove(&neighbour, "suspended");
     assert_eq!(lab.get(&drifted), drifted);
     site.edit(&plugin, json!({"suspend": false}));
-    await_value(lab, "child", "two");
+    await_value(lab, "child", "five");
 
     lab.delete(&plugin);
     lab.await_gone(&in_namespace(named("Lease", &format!("peapod-claim-{}", puppet.name)), HOME));
@@ -117,9 +122,16 @@ fn a_previewed_upgrade_that_would_do_harm_changes_nothing_until_it_is_approved()
         .edited(|manifest| manifest["crds"][0]["spec"]["names"]["shortNames"] = json!(["heldp"]));
     let failing = version_of(&site, &puppet, "3", json!([["stalled", "cannot cope"]]));
     let pruning = version_of(&site, &with_new_crd, "4", ensure(&["a"], "four"));
-    for (image, finding) in
-        [(&failing, "Puppet held/s would fail: cannot cope"), (&pruning, "ConfigMap held/b would be deleted")]
-    {
+    let moving = Puppet::new(lab, "p", json!({"for": {"apiVersion": "held-p.test/v2"}})).edited(|manifest| {
+        let versions = manifest["crds"][0]["spec"]["versions"].as_array_mut().unwrap();
+        versions.push(with(versions[0].clone(), json!({"name": "v2", "storage": false})));
+    });
+    let moving = version_of(&site, &moving, "moving", json!([]));
+    for (image, finding) in [
+        (&moving, "held-p.test/v2 Puppet is not served yet, so its subjects cannot be previewed"),
+        (&failing, "Puppet held/s would fail: cannot cope"),
+        (&pruning, "ConfigMap held/b would be deleted"),
+    ] {
         site.edit(&plugin, json!({"image": image, "approvedDigest": digest(text(&plugin["spec"]["image"]))}));
         assert_contains(&lab.await_reason(&plugin, "UpgradeHeld"), digest(image));
         let status = &lab.get(&plugin)["status"];

@@ -12,6 +12,7 @@ mod revision;
 mod service;
 mod spec;
 mod status;
+mod upgrade;
 
 use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
 
@@ -25,7 +26,7 @@ use crate::{cluster::Election, oci::Registries, sandbox::Limits};
 
 const ACCOUNT_PREFIX: &str = "system:serviceaccount:";
 /// Each holds a whole component in memory until it has been compiled.
-const LOADS_AT_ONCE: usize = 8;
+const LOADS_AT_ONCE: usize = 4;
 
 pub struct Options {
     /// By default that of the host's own account, or else the context's.
@@ -43,7 +44,8 @@ struct Site {
     options: Arc<Options>,
     home: Home,
     election: Election,
-    loads: Semaphore,
+    /// For new versions and for known ones, so that a registry that hangs cannot hold up what is on disk.
+    loads: [Semaphore; 2],
 }
 
 pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
@@ -58,7 +60,7 @@ pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()
             options: options.clone(),
             home: Home::open(host.client.clone(), &election.term, namespace, &user, options.shard.clone()),
             election,
-            loads: Semaphore::new(LOADS_AT_ONCE),
+            loads: [LOADS_AT_ONCE; 2].map(Semaphore::new),
         });
         let end = async {
             tokio::select! {

@@ -5,41 +5,74 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::problem::{Problem, Reason};
-use crate::{cluster::Client, model::rbac::Needs};
+use crate::{
+    cluster::Client,
+    model::rbac::{Access, Needs},
+};
 
 const RECHECK: Duration = Duration::from_secs(600);
+const RECHECK_IN_DOUBT: Duration = Duration::from_secs(30);
 
 pub struct Permissions {
     needs: Needs,
     account: String,
-    all_granted_at: Mutex<Option<Instant>>,
+    last: Mutex<Option<Sweep>>,
+}
+
+/// What asking for everything showed to be lacking: the plugin's, and the host's.
+#[derive(Clone)]
+struct Sweep {
+    at: Instant,
+    lacking: [Vec<Access>; 2],
 }
 
 impl Permissions {
     pub fn new(needs: Needs, account: String) -> Self {
-        Self { needs, account, all_granted_at: Mutex::default() }
+        Self { needs, account, last: Mutex::default() }
     }
 
     pub fn lacked_any(&self) -> bool {
-        self.all_granted_at.lock().is_none()
+        self.last.lock().as_ref().is_some_and(Sweep::lacks_any)
     }
 
-    /// Asking everything takes dozens of requests. With no `suspicion`, one for each binding mostly stands for the rest.
-    pub async fn missing(&self, host: &Client, plugin: &Client, suspicion: bool) -> Result<Vec<String>, Problem> {
-        let is_recent = self.all_granted_at.lock().is_some_and(|at| at.elapsed() < RECHECK);
-        let mut samples = Vec::from_iter(&self.needs.plugin);
-        samples.dedup_by_key(|access| &access.namespace);
-        if is_recent && !suspicion && plugin.lacks(samples).await?.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut missing = Vec::new();
-        for (who, client, needs) in
-            [(self.account.as_str(), plugin, &self.needs.plugin), ("the host", host, &self.needs.host)]
-        {
-            missing.extend(client.lacks(needs).await?.iter().map(|access| format!("{who} may not {access}")));
-        }
-        *self.all_granted_at.lock() = missing.is_empty().then(Instant::now);
+    /// `doubt` means that some request has been refused.
+    pub async fn missing(&self, host: &Client, plugin: &Client, doubt: bool) -> Result<Vec<String>, Problem> {
+        let last = self.last.lock().clone();
+        let sweep = match last {
+            Some(last) if self.stands(&last, host, plugin, doubt).await? => last,
+            _ => Sweep {
+                lacking: [plugin.lacks(&self.needs.plugin).await?, host.lacks(&self.needs.host).await?],
+                at: Instant::now(),
+            },
+        };
+        let lacking = [self.account.as_str(), "the host"].into_iter().zip(&sweep.lacking);
+        let missing = lacking
+            .flat_map(|(who, accesses)| accesses.iter().map(move |access| format!("{who} may not {access}")))
+            .collect();
+        *self.last.lock() = Some(sweep);
         Ok(missing)
+    }
+
+    /// A sweep takes dozens of requests, so in between one question for each binding stands for the rest.
+    async fn stands(&self, last: &Sweep, host: &Client, plugin: &Client, doubt: bool) -> Result<bool, Problem> {
+        if last.at.elapsed() > if doubt || last.lacks_any() { RECHECK_IN_DOUBT } else { RECHECK } {
+            return Ok(false);
+        }
+        match &last.lacking {
+            [own, _] if !own.is_empty() => Ok(!plugin.lacks(own.first()).await?.is_empty()),
+            [_, hosts] if !hosts.is_empty() => Ok(!host.lacks(hosts.first()).await?.is_empty()),
+            _ => {
+                let mut samples = Vec::from_iter(&self.needs.plugin);
+                samples.dedup_by_key(|access| &access.namespace);
+                Ok(plugin.lacks(samples).await?.is_empty())
+            }
+        }
+    }
+}
+
+impl Sweep {
+    fn lacks_any(&self) -> bool {
+        self.lacking.iter().any(|accesses| !accesses.is_empty())
     }
 }
 

@@ -1,8 +1,15 @@
 //! Why a Plugin is not Ready.
 
-use std::fmt::Display;
+use std::{
+    fmt::Display,
+    time::{Duration, Instant},
+};
 
-use crate::model::{self, Fault};
+use crate::model::{self, Backoff, Fault};
+
+const RETRY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(120) };
+/// Compiling is costly, and most likely fails the same way again.
+const RECOMPILE: Backoff = Backoff { first: Duration::from_secs(60), longest: Duration::from_secs(3600) };
 
 /// The names appear in conditions, Events and metrics, so they never change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +33,27 @@ pub enum Reason {
 pub struct Problem {
     pub reason: Reason,
     pub message: String,
+}
+
+/// Paces the retries of something costly.
+#[derive(Default)]
+pub struct Setback {
+    last: Option<(Problem, Instant)>,
+    failures: u32,
+}
+
+impl Setback {
+    /// The last problem, until it is time to try again.
+    pub fn check(&self) -> Result<(), Problem> {
+        self.last.clone().filter(|(_, retry_at)| Instant::now() < *retry_at).map_or(Ok(()), |(problem, _)| Err(problem))
+    }
+
+    pub fn note(&mut self, problem: Problem, at_least: Duration) -> Problem {
+        let backoff = if problem.reason == Reason::LoadFailed { RECOMPILE } else { RETRY };
+        self.failures = self.failures.saturating_add(1);
+        self.last = Some((problem.clone(), Instant::now() + backoff.after(self.failures).max(at_least)));
+        problem
+    }
 }
 
 impl Reason {

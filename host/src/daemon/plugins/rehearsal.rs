@@ -32,14 +32,30 @@ pub struct Summary {
 
 impl Summary {
     /// `old` is absent if the version before does not load, and then all harm counts as new.
-    pub async fn of(sandbox: &Sandbox, new: Arc<Preview>, old: Option<Arc<Preview>>) -> Result<Self, Problem> {
-        let subjects = new.candidates(None).await.map_err(unfinished)?;
-        let compare = |subject: Subject| {
-            let comparison = sandbox.aside(compare(new.clone(), old.clone(), subject));
-            async { comparison.await.flatten().map_err(unfinished) }
+    pub async fn of(sandbox: &Sandbox, new: Arc<Preview>, old: Option<Arc<Preview>>) -> anyhow::Result<Self> {
+        let subjects = new.candidates(None).await?;
+        let unseen = match &old {
+            Some(old) => Self::unseen(&new, &subjects, old).await?,
+            None => Self::default(),
         };
+        let compare = |subject: Subject| sandbox.aside(compare(new.clone(), old.clone(), subject));
         let summaries = futures::stream::iter(subjects).map(compare).buffered(AT_ONCE);
-        summaries.try_fold(Self::default(), async |sum, one| Ok(sum.plus(one))).await
+        summaries.try_fold(unseen, async |sum, one| Ok(sum.plus(one?))).await
+    }
+
+    /// Subjects that the new version wants in an API version that only its own CRD will serve.
+    async fn unseen(new: &Preview, seen: &[Subject], old: &Preview) -> anyhow::Result<Self> {
+        let (current, mut unseen) = (old.candidates(None).await?, Self::default());
+        for kind in new.plugin.manifest.controllers.iter().map(|controller| &controller.subjects.kind) {
+            let is_other_version =
+                |(_, target): &&Subject| target.kind() != kind && target.kind().is(kind.group(), &kind.name);
+            let failing = current.iter().filter(is_other_version).count();
+            if failing > 0 && !seen.iter().any(|(_, target)| target.kind() == kind) {
+                let findings = vec![format!("{kind} is not served yet, so its subjects cannot be previewed")];
+                unseen = unseen.plus(Self { failing, findings, ..Self::default() });
+            }
+        }
+        Ok(unseen)
     }
 
     pub fn about(self, digest: String, version: &str, generation: i64) -> Self {
@@ -82,7 +98,9 @@ async fn compare(new: Arc<Preview>, old: Option<Arc<Preview>>, subject: Subject)
             let goes_anyway = |doomed: &Difference| {
                 before.differences.iter().any(|other| other.after.is_null() && other.target == doomed.target)
             };
-            failure = failure.filter(|_| before.failure().is_none());
+            // The new version's RBAC, applied along with it, may have taken a right from the old one just now.
+            let is_forbidden = before.verdict.as_ref().is_err_and(|fault| fault.reason == model::Reason::Forbidden);
+            failure = failure.filter(|_| is_forbidden || before.failure().is_none());
             deleted.retain(|doomed| !goes_anyway(doomed));
         }
     }
@@ -113,8 +131,4 @@ async fn conclusive(preview: &Preview, subject: &Subject) -> anyhow::Result<Opti
             previewed => return Ok(previewed),
         }
     }
-}
-
-fn unfinished(error: anyhow::Error) -> Problem {
-    Reason::Unavailable.because(error.context("cannot finish the preview"))
 }

@@ -1,29 +1,22 @@
 //! One spec with one digest: pulled, verified, compiled, and ready to serve.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
 use super::{
     Site,
     permissions::Permissions,
-    problem::{Problem, Reason},
+    problem::{Problem, Reason, Setback},
     spec::Spec,
 };
 use crate::{
     cluster::{Feeds, Scope},
     egress::Egress,
-    model::{Backoff, Manifest, Resource, json::fingerprint, rbac::Deployment},
+    model::{Manifest, Resource, json::fingerprint, rbac::Deployment},
     oci::{Credentials, Digest, Passing, Pull, Unverified},
     sandbox::Plugin,
 };
-
-const RETRY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(120) };
-/// Compiling is costly, and most likely fails the same way again.
-const RECOMPILE: Backoff = Backoff { first: Duration::from_secs(60), longest: Duration::from_secs(3600) };
 
 pub struct Revision {
     pub essence: Value,
@@ -41,58 +34,41 @@ pub struct Order<'a> {
     pub essence: &'a Value,
     /// What the image has been resolved to already.
     pub digest: Option<&'a Digest>,
-    /// Whether that digest has passed the spec's keys already.
-    pub is_verified: bool,
+    /// Whether that digest has been pulled and verified with these very credentials and keys.
+    pub is_known: bool,
 }
 
 /// Remembers the result of a load, and paces retries.
 #[derive(Default)]
-pub enum Slot {
-    #[default]
-    Empty,
-    Loaded(Arc<Revision>),
-    Failed {
-        inputs: u64,
-        problem: Problem,
-        failures: u32,
-        retry_at: Instant,
-    },
+pub struct Slot {
+    pub loaded: Option<Arc<Revision>>,
+    /// A fingerprint of what was last tried.
+    tried: u64,
+    setback: Setback,
 }
 
 impl Slot {
-    pub fn loaded(&self) -> Option<&Arc<Revision>> {
-        if let Self::Loaded(revision) = self { Some(revision) } else { None }
-    }
-
     pub async fn fill(&mut self, site: &Site, order: Order<'_>) -> Result<Arc<Revision>, Problem> {
         let fits = |revision: &&Arc<Revision>| {
             revision.essence == *order.essence && order.digest.is_none_or(|digest| *digest == revision.digest)
         };
-        if let Some(revision) = self.loaded().filter(fits) {
+        if let Some(revision) = self.loaded.as_ref().filter(fits) {
             return Ok(revision.clone());
         }
         let spec = Spec::parse(order.essence)?;
         // What ran before may still be on disk, and then needs none.
         let credentials = site.home.credentials(&spec).await;
-        let credentials = if order.is_verified { credentials.unwrap_or(Credentials::Anonymous) } else { credentials? };
+        let credentials = if order.is_known { credentials.unwrap_or(Credentials::Anonymous) } else { credentials? };
         let inputs = fingerprint(&(order.essence, order.digest.map(Digest::hex), &credentials));
-        let failures = match self {
-            Self::Failed { inputs: same, problem, retry_at, .. } if *same == inputs && Instant::now() < *retry_at => {
-                return Err(problem.clone());
-            }
-            Self::Failed { inputs: same, failures, .. } if *same == inputs => failures.saturating_add(1),
-            _ => 1,
-        };
+        if std::mem::replace(&mut self.tried, inputs) != inputs {
+            self.setback = Setback::default();
+        }
+        self.setback.check()?;
         let mut asked_to_wait = Duration::ZERO;
-        let loaded = load(site, &order, spec, &credentials, &mut asked_to_wait).await.map(Arc::new);
-        *self = match loaded.clone() {
-            Ok(revision) => Self::Loaded(revision),
-            Err(problem) => {
-                let pause = if problem.reason == Reason::LoadFailed { RECOMPILE } else { RETRY }.after(failures);
-                Self::Failed { inputs, problem, failures, retry_at: Instant::now() + pause.max(asked_to_wait) }
-            }
-        };
-        loaded
+        let loaded = load(site, &order, spec, &credentials, &mut asked_to_wait).await;
+        let revision = Arc::new(loaded.map_err(|problem| self.setback.note(problem, asked_to_wait))?);
+        self.loaded = Some(revision.clone());
+        Ok(revision)
     }
 }
 
@@ -113,8 +89,14 @@ async fn load(
     let (user, cache_bytes, egress) = (site.home.user_of(&spec)?, spec.cache_bytes()?, spec.egress()?.into());
     let image = order.digest.map_or(image.clone(), |digest| image.pinned(digest));
 
-    let turn = site.loads.acquire().await;
-    let pull = Pull { image: &image, credentials, keys: if order.is_verified { &[] } else { &keys }, progress: None };
+    let turn = site.loads[usize::from(order.is_known)].acquire().await;
+    let pull = Pull {
+        image: &image,
+        credentials,
+        keys: if order.is_known { &[] } else { &keys },
+        insist: !order.is_known,
+        progress: None,
+    };
     let artifact = site.options.registries.pull(pull).await.map_err(|error| {
         *asked_to_wait = error.downcast_ref::<Passing>().map_or(Duration::ZERO, |passing| passing.retry_after);
         let reason = if error.is::<Unverified>() { Reason::VerificationFailed } else { Reason::PullFailed };
@@ -131,14 +113,8 @@ async fn load(
         return Err(Reason::InvalidSpec.because(format!("{image} is the plugin {}: {advice}", manifest.name)));
     }
     let (resources, namespaces) = (resources(site, manifest).await?, spec.namespaces());
-    let deployment = Deployment {
-        manifest,
-        resources: &resources,
-        namespaces: &namespaces,
-        installs_crds: spec.installs_crds(),
-        keeps_journal: plugin.keeps_journal,
-        sets_status: plugin.sets_status,
-    };
+    let deployment =
+        Deployment { manifest, resources: &resources, namespaces: &namespaces, installs_crds: spec.installs_crds() };
     let permissions = Permissions::new(deployment.needs(), spec.service_account_name.clone());
     let cluster_scoped =
         resources.into_iter().filter(|resource| !resource.namespaced).map(|resource| resource.kind).collect();

@@ -43,7 +43,7 @@ enum State {
 
 impl Service {
     pub fn new(site: Arc<Site>, name: Arc<str>) -> Self {
-        Self { site, name, slot: Slot::Empty, offered: None, state: State::Stopped }
+        Self { site, name, slot: Slot::default(), offered: None, state: State::Stopped }
     }
 
     /// The one that is in service.
@@ -83,6 +83,24 @@ impl Service {
         Ok(revision)
     }
 
+    /// Keeps the revision in service in step with its account and its settings while slow `work` goes on.
+    pub async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
+        let Some(applied) = self.revision().map(|revision| (revision.essence.clone(), revision.digest.clone())) else {
+            return work.await;
+        };
+        let mut changes = self.site.home.changes();
+        let follow = async {
+            loop {
+                let _ = self.run(&applied).await;
+                let _ = changes.changed().await;
+            }
+        };
+        tokio::select! {
+            done = work => done,
+            never = follow => never,
+        }
+    }
+
     /// Returns when the last turn has ended.
     pub async fn withdraw(&mut self) {
         let board = &self.site.daemon.board;
@@ -100,7 +118,7 @@ impl Service {
         let State::Serving { revision, serving, .. } = &self.state else { return Ok(Vec::new()) };
         let (board, permissions) = (&self.site.daemon.board, &revision.permissions);
         let (lacked, fails) =
-            (permissions.lacked_any(), board.tallies(&self.name).values().any(|tally| tally.failing > 0));
+            (permissions.lacked_any(), board.tallies(&self.name).values().any(|tally| tally.forbidden > 0));
         let missing = permissions.missing(&self.site.home.leader, &revision.scope.client, fails).await?;
         if lacked && fails && missing.is_empty() {
             board.serve(&self.name, Some(serving.clone()));
@@ -129,10 +147,10 @@ impl Service {
     async fn load(&mut self, (essence, digest): &Applied) -> Result<Arc<Revision>, Problem> {
         if let Some(offered) = self.offered.take_if(|offered| offered.essence == *essence && offered.digest == *digest)
         {
-            self.slot = Slot::Loaded(offered);
+            self.slot.loaded = Some(offered);
         }
         self.site.options.registries.keep(digest).await;
-        self.slot.fill(&self.site, Order { name: &self.name, essence, digest: Some(digest), is_verified: true }).await
+        self.slot.fill(&self.site, Order { name: &self.name, essence, digest: Some(digest), is_known: true }).await
     }
 
     /// The new watches are opened before the old ones are let go, so those that both use never close.
