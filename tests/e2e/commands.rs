@@ -125,5 +125,5 @@ fn misuse_exits_with_two_and_help_has_examples() {
         assert_contains(&succeed(peapod().args([command, "--help"])), "Examples:");
     }
     assert_contains(&succeed(peapod().args(["completions", "bash"])), "--kubeconfig");
-    assert_contains(&fail(peapod().arg("build").arg(project("docs")), 1), "there is no Cargo.toml in it");
+    assert_contains(&fail(peapod().arg("build").arg(project("docs")), 1), "it has none of Cargo.toml");
 }

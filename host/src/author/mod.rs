@@ -1,6 +1,8 @@
 //! Plugin projects on disk: building them, and reading what was built.
 
 mod cargo;
+mod component;
+mod language;
 mod source;
 
 use std::{
@@ -12,7 +14,10 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use tokio::io::AsyncReadExt;
 
-pub use self::source::{Fetcher, Source};
+pub use self::{
+    language::{Language, build},
+    source::{Fetcher, Source},
+};
 use crate::{model::text::size, sandbox::Limits};
 
 /// Where a project's component is written.
@@ -36,17 +41,6 @@ pub async fn read_component(path: &Path) -> Result<Vec<u8>> {
     let mut wasm = Vec::with_capacity(metadata.len() as usize);
     tokio::fs::File::open(path).await?.take(limit + 1).read_to_end(&mut wasm).await?;
     Ok(wasm)
-}
-
-/// Compiles the project in a folder to a component.
-pub fn build(project: &Path) -> Result<Vec<u8>> {
-    ensure!(
-        project.join("Cargo.toml").is_file(),
-        "there is no Cargo.toml in it: name the folder of a plugin's project"
-    );
-    let module = cargo::build(project)?;
-    let wrap = || wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode();
-    wrap().context("the compiled code cannot become a component; does it use only the SDK to reach the outside?")
 }
 
 /// Replaces a file in one step, so that a running host never sees half of it.

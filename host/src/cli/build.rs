@@ -4,9 +4,11 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueHint};
 
 use super::{print, sandbox::SandboxArgs};
-use crate::author;
+use crate::{author, model::structural};
 
 /// Compile a plugin's project to DIR/plugin.wasm, and check the result
+///
+/// Rust, Python, TypeScript and Go are recognised, and the project's dependencies are installed if they are missing.
 #[derive(Args)]
 #[command(after_help = "Examples:
   peapod build                     the project in this folder
@@ -24,6 +26,7 @@ impl Build {
         let build = async {
             let component = author::build(&self.dir)?;
             let plugin = self.sandbox.start()?.load(component.clone(), self.sandbox.limits()).await?;
+            plugin.manifest.completed_crds().iter().try_for_each(structural::check).map_err(anyhow::Error::msg)?;
             anyhow::Ok((component, plugin))
         };
         let (component, plugin) = build.await.with_context(|| format!("cannot build {}", self.dir.display()))?;

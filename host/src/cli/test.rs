@@ -22,7 +22,7 @@ use super::{
     sandbox::{LoadArgs, threads},
 };
 use crate::{
-    author::{COMPONENT_FILE, Source, write_atomically},
+    author::{COMPONENT_FILE, Language, Source, write_atomically},
     cluster::{Client, install_missing_crds},
     execute::Reply,
     fixture::{self, Check, Coverage, Fixture, Outcome, SUFFIXES, Tested, Throwaway},
@@ -153,7 +153,7 @@ impl Test {
 
 /// A project that has not been built is found too, so that the error says to build it.
 fn nearest_project(fixture: &Path) -> Result<PathBuf> {
-    let is_project = |folder: &&Path| [COMPONENT_FILE, "Cargo.toml"].iter().any(|file| folder.join(file).is_file());
+    let is_project = |folder: &&Path| folder.join(COMPONENT_FILE).is_file() || Language::of(folder).is_some();
     match std::path::absolute(fixture)?.ancestors().skip(1).find(is_project) {
         Some(project) => Ok(project.to_owned()),
         None => bail!("there is no {COMPONENT_FILE} above {}: name the plugin with --plugin", fixture.display()),

@@ -22,6 +22,7 @@ mod selector;
 mod settings;
 pub mod status;
 mod store;
+pub mod structural;
 pub mod text;
 pub mod yaml;
 

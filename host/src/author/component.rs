@@ -1,0 +1,30 @@
+//! Makes a component of what a compiler wrote, so that a language needs no tools for components of its own.
+
+use anyhow::{Context, Result};
+use wasi_preview1_component_adapter_provider::{
+    WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+};
+use wasmparser::{Parser, Payload};
+use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
+use wit_parser::Resolve;
+
+const CONTRACT: &str = include_str!("../../wit/plugin.wit");
+
+/// A component stays as it is. A core module gets the contract if it does not carry one, and WASI 0.1 is adapted.
+pub fn wrap(mut wasm: Vec<u8>) -> Result<Vec<u8>> {
+    if Parser::is_component(&wasm) {
+        return Ok(wasm);
+    }
+    let is_contract =
+        |payload| matches!(payload, Payload::CustomSection(section) if section.name().starts_with("component-type"));
+    if !Parser::new(0).parse_all(&wasm).flatten().any(is_contract) {
+        let mut resolve = Resolve::default();
+        let package = resolve.push_str("plugin.wit", CONTRACT)?;
+        embed_component_metadata(&mut wasm, &resolve, resolve.select_world(&[package], None)?, StringEncoding::UTF8)?;
+    }
+    let encode = || {
+        let encoder = ComponentEncoder::default().validate(true).module(&wasm)?;
+        encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()
+    };
+    encode().context("the compiled code does not fit the contract; does it use only the SDK to reach the outside?")
+}
