@@ -1,0 +1,3 @@
+module peapod.dev/sdk
+
+go 1.24

@@ -1,0 +1,50 @@
+// Package abi binds the contract to the component model's canonical ABI.
+//
+// The Go runtime never collects garbage inside cabi_realloc. A collection reads the clock, which is
+// a call to the host, and the component model traps on any such call while the host is allocating.
+package abi
+
+import (
+	"math"
+	"runtime/debug"
+	"unsafe"
+)
+
+// The WASI adapter takes a page for its stack and one for its state.
+const adapterBytes = 2 << 16
+
+var (
+	// reserve serves what the host allocates unasked: the adapter's pages, before the runtime
+	// has a heap, and the arguments of an export, before any code could pause the collector.
+	reserve  [(adapterBytes + 4096) / 8]uint64
+	reserved uintptr
+
+	receiving bool
+	// received keeps blocks alive while only 32-bit addresses refer to them.
+	received [][]uint64
+)
+
+// allocate returns zeroed memory, aligned for any type of the contract.
+func allocate(size uintptr) unsafe.Pointer {
+	words := max((size+7)/8, 1)
+	if !receiving && words <= uintptr(len(reserve))-reserved {
+		reserved += words
+		return unsafe.Pointer(&reserve[reserved-words])
+	}
+	block := make([]uint64, words)
+	received = append(received, block)
+	return unsafe.Pointer(&block[0])
+}
+
+// receive runs a function that calls an import and lifts its result, with the collector paused.
+func receive(callAndLift func()) {
+	// A memory limit starts collections even when the percentage is off.
+	limit := debug.SetMemoryLimit(math.MaxInt64)
+	// This also waits for a collection that is under way.
+	percent := debug.SetGCPercent(-1)
+	receiving = true
+	callAndLift()
+	receiving, received = false, nil
+	debug.SetGCPercent(percent)
+	debug.SetMemoryLimit(limit)
+}

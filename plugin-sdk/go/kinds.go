@@ -1,0 +1,84 @@
+package peapod
+
+import (
+	"slices"
+	"strings"
+
+	"peapod.dev/sdk/internal/contract"
+)
+
+// A Kind is a type of object, such as apps/v1 Deployment.
+type Kind struct {
+	APIVersion string
+	Kind       string
+
+	anyNamespace, status bool
+}
+
+// Common kinds.
+var (
+	ConfigMap               = Kind{APIVersion: "v1", Kind: "ConfigMap"}
+	CronJob                 = Kind{APIVersion: "batch/v1", Kind: "CronJob"}
+	DaemonSet               = Kind{APIVersion: "apps/v1", Kind: "DaemonSet"}
+	Deployment              = Kind{APIVersion: "apps/v1", Kind: "Deployment"}
+	HorizontalPodAutoscaler = Kind{APIVersion: "autoscaling/v2", Kind: "HorizontalPodAutoscaler"}
+	Ingress                 = Kind{APIVersion: "networking.k8s.io/v1", Kind: "Ingress"}
+	Job                     = Kind{APIVersion: "batch/v1", Kind: "Job"}
+	Namespace               = Kind{APIVersion: "v1", Kind: "Namespace"}
+	NetworkPolicy           = Kind{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"}
+	Node                    = Kind{APIVersion: "v1", Kind: "Node"}
+	PersistentVolumeClaim   = Kind{APIVersion: "v1", Kind: "PersistentVolumeClaim"}
+	Pod                     = Kind{APIVersion: "v1", Kind: "Pod"}
+	PodDisruptionBudget     = Kind{APIVersion: "policy/v1", Kind: "PodDisruptionBudget"}
+	ResourceQuota           = Kind{APIVersion: "v1", Kind: "ResourceQuota"}
+	Role                    = Kind{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "Role"}
+	RoleBinding             = Kind{APIVersion: "rbac.authorization.k8s.io/v1", Kind: "RoleBinding"}
+	Secret                  = Kind{APIVersion: "v1", Kind: "Secret"}
+	Service                 = Kind{APIVersion: "v1", Kind: "Service"}
+	ServiceAccount          = Kind{APIVersion: "v1", Kind: "ServiceAccount"}
+	StatefulSet             = Kind{APIVersion: "apps/v1", Kind: "StatefulSet"}
+)
+
+// InAnyNamespace, in a controller's lists, lets a namespaced subject reach the kind outside its own
+// namespace. Whoever can edit a subject can then aim the plugin at any namespace.
+func (k Kind) InAnyNamespace() Kind {
+	k.anyNamespace = true
+	return k
+}
+
+// WithStatus, in a controller's Amends, lets it amend the kind's status too.
+func (k Kind) WithStatus() Kind {
+	k.status = true
+	return k
+}
+
+func (k Kind) wire() contract.Kind {
+	return contract.Kind{APIVersion: k.APIVersion, Kind: k.Kind}
+}
+
+func (k Kind) reference(namespace, name string) contract.Reference {
+	return contract.Reference{Kind: k.wire(), Namespace: namespace, Name: name}
+}
+
+func (k Kind) entry() Object {
+	entry := Object{"apiVersion": k.APIVersion, "kind": k.Kind}
+	if k.anyNamespace {
+		entry["anyNamespace"] = true
+	}
+	if k.status {
+		entry["status"] = true
+	}
+	return entry
+}
+
+// builtIn lists the groups under k8s.io that are not custom, as those of gateways and snapshots are.
+var builtIn = []string{
+	"admissionregistration", "certificates", "coordination", "discovery", "networking", "node",
+	"rbac.authorization", "scheduling", "storage",
+}
+
+func (k Kind) isCustom() bool {
+	group, _, grouped := strings.Cut(k.APIVersion, "/")
+	name, official := strings.CutSuffix(group, ".k8s.io")
+	return grouped && strings.Contains(group, ".") && !(official && slices.Contains(builtIn, name))
+}
