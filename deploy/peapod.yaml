@@ -43,6 +43,7 @@ spec:
               properties:
                 name: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"}
             spec:
+              description: What to run, as whom, and within which bounds.
               type: object
               required: [image, serviceAccountName]
               properties:
@@ -120,6 +121,7 @@ spec:
                       description: The time that one request may take. The default is 30s.
                       type: string
                 limits:
+                  description: What the plugin may use of the host.
                   type: object
                   properties:
                     memory:
@@ -151,6 +153,7 @@ spec:
                   type: string
                   pattern: "^sha256:[0-9a-f]{64}$"
             status:
+              description: What is running, and how its subjects fare.
               type: object
               default: {observedGeneration: -1}
               properties:

@@ -8,7 +8,7 @@ use wasmparser::{Parser, Payload};
 use wit_component::{ComponentEncoder, StringEncoding, embed_component_metadata};
 use wit_parser::Resolve;
 
-const CONTRACT: &str = include_str!("../../wit/plugin.wit");
+pub const CONTRACT: &str = include_str!("../../wit/plugin.wit");
 
 /// A component stays as it is. A core module gets the contract if it does not carry one, and WASI 0.1 is adapted.
 pub fn wrap(mut wasm: Vec<u8>) -> Result<Vec<u8>> {
@@ -17,14 +17,28 @@ pub fn wrap(mut wasm: Vec<u8>) -> Result<Vec<u8>> {
     }
     let is_contract =
         |payload| matches!(payload, Payload::CustomSection(section) if section.name().starts_with("component-type"));
-    if !Parser::new(0).parse_all(&wasm).flatten().any(is_contract) {
+    if !Parser::new(0).parse_all(&wasm).map_while(Result::ok).any(is_contract) {
         let mut resolve = Resolve::default();
         let package = resolve.push_str("plugin.wit", CONTRACT)?;
         embed_component_metadata(&mut wasm, &resolve, resolve.select_world(&[package], None)?, StringEncoding::UTF8)?;
     }
     let encode = || {
-        let encoder = ComponentEncoder::default().validate(true).module(&wasm)?;
-        encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()
+        let mut encoder = ComponentEncoder::default().validate(true).module(&wasm)?;
+        // The adapter's WASI 0.2 can clash with a module's own.
+        if uses_preview1(&wasm) {
+            encoder = encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?;
+        }
+        encoder.encode()
     };
     encode().context("the compiled code does not fit the contract; does it use only the SDK to reach the outside?")
+}
+
+fn uses_preview1(module: &[u8]) -> bool {
+    Parser::new(0).parse_all(module).map_while(Result::ok).any(|payload| match payload {
+        Payload::ImportSection(section) => section
+            .into_imports()
+            .map_while(Result::ok)
+            .any(|import| import.module == WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME),
+        _ => false,
+    })
 }

@@ -2,7 +2,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{cluster::parse_namespace, print, sandbox::LoadArgs};
 use crate::{
@@ -38,7 +38,7 @@ pub struct Manifests {
     /// Leave the plugin's CRDs to something else, and grant no rights on them
     #[arg(long)]
     skip_crds: bool,
-    /// Objects to apply, or values for the Helm chart
+    /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
     #[command(flatten)]
@@ -47,7 +47,11 @@ pub struct Manifests {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
+    /// All the objects
     Yaml,
+    /// All but the Plugin, to leave the fields of an existing one alone
+    Rbac,
+    /// Values for the Helm chart
     Values,
 }
 
@@ -65,7 +69,7 @@ impl Manifests {
             installs_crds: !self.skip_crds,
         };
         let accounts = Accounts { plugin: &manifest.name, host: &self.host_account, namespace: &self.host_namespace };
-        let mut objects = accounts.grant(&deployment.needs());
+        let objects = accounts.grant(&deployment.needs());
 
         let mut spec = json!({
             "image": pinned.unwrap_or(self.image).to_string(),
@@ -78,12 +82,17 @@ impl Manifests {
         spec.as_object_mut().into_iter().for_each(crate::model::json::drop_nulls);
         print(&match self.output {
             Format::Values => yaml::write(&json!({"plugins": {&manifest.name: {"spec": spec, "rbac": objects}}})),
+            Format::Rbac => objects.iter().map(document).collect(),
             Format::Yaml => {
-                objects.push(json!({"apiVersion": "peapod.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": manifest.name}, "spec": spec}));
-                objects.iter().map(|object| format!("---\n{}", yaml::write(object))).collect()
+                let plugin = json!({"apiVersion": "peapod.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": manifest.name}, "spec": spec});
+                objects.iter().chain([&plugin]).map(document).collect()
             }
         })
     }
+}
+
+fn document(object: &Value) -> String {
+    format!("---\n{}", yaml::write(object))
 }
 
 fn resources(manifest: &Manifest) -> Vec<Resource> {

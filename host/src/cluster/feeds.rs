@@ -88,6 +88,15 @@ impl Feeds {
         Some(healths?.into_iter().filter_map(Result::err).min_by_key(|fault| fault.message.clone()).map_or(Ok(()), Err))
     }
 
+    pub fn unserved(&self) -> Vec<Kind> {
+        self.open
+            .lock()
+            .iter()
+            .filter(|(_, spread)| spread.0[0].is_unserved())
+            .map(|((kind, _), _)| kind.clone())
+            .collect()
+    }
+
     /// The objects of a kind that the cache holds now. The listener hears of any others.
     pub fn peek(&self, kind: &Kind) -> Vec<Arc<Object>> {
         let mut objects = Vec::new();

@@ -105,6 +105,10 @@ impl Watch {
         }
     }
 
+    pub fn is_unserved(&self) -> bool {
+        *self.state.borrow() == State::NotServed
+    }
+
     /// `None` until the first list has ended, well or badly.
     pub fn health(&self) -> Option<Result<(), Fault>> {
         match &*self.state.borrow() {

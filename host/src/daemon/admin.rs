@@ -37,7 +37,7 @@ impl Admin {
         Ok(())
     }
 
-    /// For good: a standby is ready too, and a restart cures no outage of the API server.
+    /// For good, since taking a pod out of its Service cures nothing that can go wrong later.
     pub(super) fn set_ready(&self) {
         self.ready.store(true, Relaxed);
     }

@@ -90,7 +90,7 @@ pub fn client_builder(roots: Vec<Certificate>) -> ClientBuilder {
 }
 
 pub fn certificates(pem: &str) -> Result<Vec<Certificate>> {
-    let certificates = Certificate::from_pem_bundle(pem.as_bytes())?;
+    let certificates = Certificate::from_pem_bundle(pem.trim_start_matches('\u{feff}').as_bytes())?;
     ensure!(!certificates.is_empty(), "it has no BEGIN CERTIFICATE block: convert it to PEM");
     Ok(certificates)
 }

@@ -100,8 +100,8 @@ impl Registries {
         let wrong_bytes = || format!("{registry} sent bytes that do not match their digest: push the plugin again");
         let name = pinned.as_ref().map_or_else(|| remote.image.tag_or_latest().into(), Digest::to_string);
         let manifest = remote.get(&format!("manifests/{name}"), MAX_DOCUMENT_BYTES, None).await?;
-        let manifest =
-            manifest.with_context(|| format!("{registry} has no such artifact: check the name and the tag"))?;
+        let manifest = manifest
+            .with_context(|| format!("{registry} has no such artifact as {name}: check the name and the tag"))?;
         let (digest, listing) = (Digest::of(&manifest), Listing::parse(&manifest));
         ensure!(pinned.as_ref().is_none_or(|pinned| *pinned == digest), wrong_bytes());
         let listing = listing?;

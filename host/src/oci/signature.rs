@@ -28,6 +28,7 @@ impl FromStr for PublicKey {
 
     fn from_str(pem: &str) -> Result<Self, Self::Err> {
         let body = pem
+            .trim_start_matches('\u{feff}')
             .trim()
             .strip_prefix("-----BEGIN PUBLIC KEY-----")
             .and_then(|rest| rest.strip_suffix("-----END PUBLIC KEY-----"));

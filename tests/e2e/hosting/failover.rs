@@ -128,6 +128,11 @@ fn a_plugin_that_changes_shard_waits_until_the_first_has_let_go_or_died() {
     drop(west);
     move_to("east");
     site.prove(&puppet, "third");
+
+    lab.await_reason(&plugin, "Serving");
+    move_to("mistyped");
+    assert_contains(&lab.await_reason(&plugin, "WaitingForShard"), "check the label");
+    assert_contains(&east.page("/metrics"), r#"peapod_plugin_ready{plugin="east-p",reason="WaitingForShard"} 0"#);
 }
 
 #[test]
@@ -144,4 +149,20 @@ fn a_leader_that_is_told_to_stop_sees_a_request_with_an_effect_through() {
     drop(shut);
     assert!(leader.wait().success());
     assert_eq!(lab.get(&subject)["status"]["seen"], "[200]");
+}
+
+#[test]
+fn a_standby_is_not_ready_while_it_cannot_pull_what_the_leader_runs() {
+    let site = Site::new("cold");
+    let (puppet, _leader) = (Puppet::new(&site.lab, "p", json!({})), site.host());
+    let plugin = site.install(&puppet, json!({}));
+    site.prove(&puppet, "s");
+    for folder in [site.lab.file("cache/pulled"), site.registry.folder.path().join("data")] {
+        fs::remove_dir_all(folder).unwrap();
+    }
+    let standby = site.host();
+    standby.await_log("could not take over");
+    assert_eq!(standby.try_page("/readyz"), None);
+    site.edit(&plugin, json!({"suspend": true}));
+    standby.page("/readyz");
 }

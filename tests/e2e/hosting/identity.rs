@@ -63,7 +63,7 @@ fn removing_a_binding_stops_a_plugin_and_restoring_it_is_enough() {
     lab.await_reason(&plugin, "Serving");
 
     lab.delete(&in_namespace(named("ServiceAccount", text(&plugin["spec"]["serviceAccountName"])), HOME));
-    assert!(!lab.await_reason(&plugin, "DependencyMissing").contains("in service"));
+    assert_contains(&lab.await_reason(&plugin, "DependencyMissing"), "nothing is being served");
     site.edit(&plugin, json!({"serviceAccountName": "peapod"}));
     assert_contains(&lab.await_reason(&plugin, "InvalidSpec"), "the host's own account");
 }

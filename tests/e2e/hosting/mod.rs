@@ -87,6 +87,10 @@ impl Site {
     fn grant(&self, image: &str, flags: &[&str]) -> Value {
         let printed = succeed(self.registry.client("peapod").args(["manifests", image]).args(flags));
         let (rbac, plugin) = printed.rsplit_once("\n---\n").unwrap();
+        assert_eq!(
+            succeed(self.registry.client("peapod").args(["manifests", image, "-o=rbac"]).args(flags)).trim(),
+            rbac
+        );
         fs::write(self.lab.file("rbac.yaml"), rbac).unwrap();
         succeed(self.lab.kubectl(&["apply", "--namespace=", "-f"]).arg(self.lab.file("rbac.yaml")));
         let plugin = peapod_host::model::yaml::single(plugin).unwrap();

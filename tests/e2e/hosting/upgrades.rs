@@ -122,10 +122,11 @@ fn a_previewed_upgrade_that_would_do_harm_changes_nothing_until_it_is_approved()
         .edited(|manifest| manifest["crds"][0]["spec"]["names"]["shortNames"] = json!(["heldp"]));
     let failing = version_of(&site, &puppet, "3", json!([["stalled", "cannot cope"]]));
     let pruning = version_of(&site, &with_new_crd, "4", ensure(&["a"], "four"));
-    let moving = Puppet::new(lab, "p", json!({"for": {"apiVersion": "held-p.test/v2"}})).edited(|manifest| {
-        let versions = manifest["crds"][0]["spec"]["versions"].as_array_mut().unwrap();
-        versions.push(with(versions[0].clone(), json!({"name": "v2", "storage": false})));
-    });
+    let moving = Puppet::new(lab, "p", json!({"for": {"apiVersion": "held-p.test/v2"}, "owns": [kind("ConfigMap")]}))
+        .edited(|manifest| {
+            let versions = manifest["crds"][0]["spec"]["versions"].as_array_mut().unwrap();
+            versions.push(with(versions[0].clone(), json!({"name": "v2", "storage": false})));
+        });
     let moving = version_of(&site, &moving, "moving", json!([]));
     for (image, finding) in [
         (&moving, "held-p.test/v2 Puppet is not served yet, so its subjects cannot be previewed"),
@@ -167,4 +168,15 @@ fn nothing_is_compiled_before_its_signature_has_been_checked() {
 
     site.edit(&plugin, json!({"image": version_of(&site, &puppet, "2", json!([]))}));
     assert_contains(&lab.await_reason(&plugin, "VerificationFailed"), "version 1 is in service");
+}
+
+#[test]
+fn a_crd_that_is_deleted_comes_back() {
+    let site = Site::new("lost-crd");
+    let (lab, puppet, _host) = (&site.lab, Puppet::new(&site.lab, "p", json!({})), site.host());
+    site.install(&puppet, json!({}));
+    site.prove(&puppet, "before");
+    let crd = lab.get(&puppet.manifest["crds"][0]);
+    lab.delete(&crd);
+    lab.await_that(&crd, |live| !live.is_null() && uid(live) != uid(&crd));
 }

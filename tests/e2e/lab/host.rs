@@ -85,12 +85,13 @@ impl Host {
     /// The body of one of its pages, once that answers with 200.
     #[track_caller]
     pub fn page(&self, path: &str) -> String {
-        eventually(&format!("{path} answers"), || {
-            let address =
-                self.messages("INFO").iter().find_map(|line| line.strip_prefix("listening on ")?.parse().ok())?;
-            let reply = exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).ok()?;
-            reply.starts_with("HTTP/1.0 200").then(|| reply.split_once("\r\n\r\n").unwrap().1.to_owned())
-        })
+        eventually(&format!("{path} answers"), || self.try_page(path))
+    }
+
+    pub fn try_page(&self, path: &str) -> Option<String> {
+        let address = self.messages("INFO").iter().find_map(|line| line.strip_prefix("listening on ")?.parse().ok())?;
+        let reply = exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).ok()?;
+        reply.starts_with("HTTP/1.0 200").then(|| reply.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 
     #[track_caller]

@@ -69,7 +69,12 @@ impl Home {
     }
 
     pub fn plugin(&self, name: &str) -> Option<Arc<Object>> {
-        self.feeds.peek_at(&self.plugins.kind, &Key::new(None, name)).filter(|plugin| self.serves(plugin))
+        self.anywhere(name).filter(|plugin| self.serves(plugin))
+    }
+
+    /// In whatever shard.
+    pub fn anywhere(&self, name: &str) -> Option<Arc<Object>> {
+        self.feeds.peek_at(&self.plugins.kind, &Key::new(None, name))
     }
 
     pub fn target(&self, name: &str) -> Target {

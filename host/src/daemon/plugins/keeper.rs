@@ -18,7 +18,7 @@ use super::{
 use crate::{
     cluster::Claim,
     execute::{Failure, Server},
-    model::{Object, text::one_line},
+    model::{Object, marks, text::one_line},
 };
 
 const PAUSE: Duration = Duration::from_secs(5);
@@ -56,21 +56,43 @@ impl Keeper {
             };
             let _ = timeout(pause, changes.changed()).await;
         }
+        self.leave().await;
+    }
+
+    async fn leave(&mut self) {
+        let Site { home, election, daemon, .. } = &*self.site;
         self.service.withdraw().await;
-        site.daemon.meters.readiness.lock().remove(&*name);
+        self.site.count_as_warm(&self.name);
+        let moved =
+            || home.anywhere(&self.name).filter(|plugin| plugin.uid == self.uid && home.plugin(&self.name).is_none());
+        let unserved = Reason::WaitingForShard
+            .because(format!("no host of the shard in its label {} has taken it: check the label", marks::SHARD));
         if self.has_claim {
-            tracing::info!("no longer serving {name}");
+            tracing::info!("no longer serving {}", self.name);
+            if let Some(plugin) = moved() {
+                let mut status = Status::of(&plugin);
+                let reason = status.conclude(plugin.generation, &Err(unserved), false);
+                daemon.meters.readiness.lock().insert(self.name.to_string(), reason);
+                let _ = status.store(home, &plugin).await;
+            }
         }
-        while site.election.term.is_running() && self.claim.release(&site.home.leader, &site.election).await.is_err() {
+        while election.term.is_running() && self.claim.release(&home.leader, election).await.is_err() {
             tokio::time::sleep(PAUSE).await;
         }
+        // If no shard takes it, only this host can raise the alert.
+        while self.has_claim && moved().is_some_and(|plugin| Status::of(&plugin).has_reason(Reason::WaitingForShard)) {
+            tokio::time::sleep(SHORT_PAUSE).await;
+        }
+        daemon.meters.readiness.lock().remove(&*self.name);
     }
 
     /// Returns how long the next step can wait.
     async fn step(&mut self, plugin: &Object) -> Duration {
         let mut status = Status::of(plugin);
         if !self.site.election.term.is_running() {
-            self.service.warm(status.applied().filter(|_| plugin.value()["spec"]["suspend"] != true)).await;
+            if self.service.warm(status.applied().filter(|_| plugin.value()["spec"]["suspend"] != true)).await {
+                self.site.count_as_warm(&self.name);
+            }
             return PAUSE;
         }
         let verdict = match self.has_claim {
@@ -129,6 +151,7 @@ impl Keeper {
                 if let Some(applied) = applied {
                     let _ = self.service.run(&applied).await;
                 }
+                status.set_missing(&self.service.missing().await?);
                 let next = self.upgrade.attempt(plugin, &mut self.service, status).await?;
                 self.service.run(&(wanted, next.digest.clone())).await?
             }
@@ -137,6 +160,9 @@ impl Keeper {
         let missing = self.service.missing().await?;
         status.set_missing(&missing);
         demand(&missing)?;
+        if self.service.has_lost_a_crd() {
+            self.upgrade.doubt_crds();
+        }
         self.upgrade.install_crds(&revision).await?;
         self.service.health()
     }

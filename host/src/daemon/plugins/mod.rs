@@ -14,9 +14,15 @@ mod spec;
 mod status;
 mod upgrade;
 
-use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use tokio::{sync::Semaphore, task::JoinSet};
 use tracing::{Instrument, info, warn};
 
@@ -44,6 +50,9 @@ struct Site {
     options: Arc<Options>,
     home: Home,
     election: Election,
+    admin: Arc<Admin>,
+    /// The Plugins that this host could not take over yet.
+    cold: Mutex<HashSet<Arc<str>>>,
     /// For new versions and for known ones, so that a registry that hangs cannot hold up what is on disk.
     loads: [Semaphore; 2],
 }
@@ -60,12 +69,14 @@ pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()
             options: options.clone(),
             home: Home::open(host.client.clone(), &election.term, namespace, &user, options.shard.clone()),
             election,
+            admin: host.admin.clone(),
+            cold: Mutex::default(),
             loads: [LOADS_AT_ONCE; 2].map(Semaphore::new),
         });
         let end = async {
             tokio::select! {
                 () = &mut shutdown => {}
-                () = site.supervise(&host.admin) => {}
+                () = site.supervise() => {}
             }
         };
         tokio::select! {
@@ -79,6 +90,15 @@ pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()
 }
 
 impl Site {
+    /// A standby is ready only when it could take over, so that a rollout stops short of a registry that is down.
+    fn count_as_warm(&self, plugin: &str) {
+        let mut cold = self.cold.lock();
+        cold.remove(plugin);
+        if cold.is_empty() {
+            self.admin.set_ready();
+        }
+    }
+
     /// Returns when the lease has been won and lost.
     async fn lead(&self) {
         let show = |leads| *self.daemon.meters.leadership.lock() = Some((self.election.lease.key.name.clone(), leads));
@@ -88,6 +108,7 @@ impl Site {
         self.election.win().await;
         info!("leading, by {}", self.election.lease);
         show(true);
+        self.admin.set_ready();
         self.home.stir();
         self.election.hold().await;
     }
@@ -106,9 +127,12 @@ impl Site {
     }
 
     /// Gives each of the shard's Plugins one keeper at a time. It never returns.
-    async fn supervise(self: &Arc<Self>, admin: &Admin) {
+    async fn supervise(self: &Arc<Self>) {
         self.home.listed().await;
-        admin.set_ready();
+        self.cold.lock().extend(self.home.plugins().iter().map(|plugin| plugin.key.name.clone()));
+        if self.cold.lock().is_empty() {
+            self.admin.set_ready();
+        }
         let (mut changes, mut keepers, mut kept) = (self.home.changes(), JoinSet::new(), HashMap::new());
         loop {
             for plugin in self.home.plugins() {

@@ -1,6 +1,6 @@
 //! Runs a new version over the live subjects as `diff` does, to see whether it would do harm.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
@@ -35,7 +35,7 @@ impl Summary {
     pub async fn of(sandbox: &Sandbox, new: Arc<Preview>, old: Option<Arc<Preview>>) -> anyhow::Result<Self> {
         let subjects = new.candidates(None).await?;
         let unseen = match &old {
-            Some(old) => Self::unseen(&new, &subjects, old).await?,
+            Some(old) => Self::unseen(&new, &subjects, old).await?.plus(Self::abandoned(&new, old)),
             None => Self::default(),
         };
         let compare = |subject: Subject| sandbox.aside(compare(new.clone(), old.clone(), subject));
@@ -56,6 +56,22 @@ impl Summary {
             }
         }
         Ok(unseen)
+    }
+
+    /// This is told of, and is no reason to hold a version back.
+    fn abandoned(new: &Preview, old: &Preview) -> Self {
+        let owned = |preview: &Preview| -> BTreeSet<(String, String)> {
+            let controllers = preview.plugin.manifest.controllers.iter();
+            controllers
+                .flat_map(|controller| {
+                    controller.owns.iter().map(|grant| (controller.name.clone(), grant.kind.name.to_string()))
+                })
+                .collect()
+        };
+        let finding = |(controller, kind): &(String, String)| {
+            format!("any {kind} of the controller {controller} would be left behind")
+        };
+        Self { findings: owned(old).difference(&owned(new)).map(finding).collect(), ..Self::default() }
     }
 
     pub fn about(self, digest: String, version: &str, generation: i64) -> Self {

@@ -58,6 +58,7 @@ impl Slot {
         let spec = Spec::parse(order.essence)?;
         // What ran before may still be on disk, and then needs none.
         let credentials = site.home.credentials(&spec).await;
+        let lacking = credentials.as_ref().err().cloned();
         let credentials = if order.is_known { credentials.unwrap_or(Credentials::Anonymous) } else { credentials? };
         let inputs = fingerprint(&(order.essence, order.digest.map(Digest::hex), &credentials));
         if std::mem::replace(&mut self.tried, inputs) != inputs {
@@ -66,7 +67,8 @@ impl Slot {
         self.setback.check()?;
         let mut asked_to_wait = Duration::ZERO;
         let loaded = load(site, &order, spec, &credentials, &mut asked_to_wait).await;
-        let revision = Arc::new(loaded.map_err(|problem| self.setback.note(problem, asked_to_wait))?);
+        let revision =
+            Arc::new(loaded.map_err(|problem| self.setback.note(lacking.unwrap_or(problem), asked_to_wait))?);
         self.loaded = Some(revision.clone());
         Ok(revision)
     }

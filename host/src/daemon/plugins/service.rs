@@ -13,7 +13,12 @@ use super::{
     revision::{Order, Revision, Slot},
     status::Status,
 };
-use crate::{cluster::Feeds, daemon::board::Serving, oci::Digest};
+use crate::{
+    cluster::Feeds,
+    daemon::board::Serving,
+    model::{crd, text::one_line},
+    oci::Digest,
+};
 
 /// A plugin that is never idle has its counts published after this long.
 const SETTLES_WITHIN: Duration = Duration::from_secs(60);
@@ -31,6 +36,8 @@ pub struct Service {
 
 enum State {
     Stopped,
+    /// On a standby that cannot load it.
+    Cold,
     /// On a standby, with its watches open.
     Warm(Arc<Revision>, Arc<Feeds>),
     Serving {
@@ -55,12 +62,21 @@ impl Service {
         self.offered = Some(revision);
     }
 
-    /// Failures can wait: the leader reports its own.
-    pub async fn warm(&mut self, applied: Option<Applied>) {
-        let Some(applied) = applied else { return self.withdraw().await };
-        if let Ok(revision) = self.load(&applied).await {
-            self.state = State::Warm(revision.clone(), self.feeds(&revision));
+    /// Says whether this host could take the plugin over.
+    pub async fn warm(&mut self, applied: Option<Applied>) -> bool {
+        let Some(applied) = applied else {
+            self.withdraw().await;
+            return true;
+        };
+        match self.load(&applied).await {
+            Ok(revision) => self.state = State::Warm(revision.clone(), self.feeds(&revision)),
+            Err(_) if matches!(self.state, State::Cold) => {}
+            Err(problem) => {
+                tracing::warn!("could not take over: {}", one_line(&problem.message));
+                self.state = State::Cold;
+            }
         }
+        matches!(self.state, State::Warm(..))
     }
 
     pub async fn run(&mut self, applied: &Applied) -> Result<Arc<Revision>, Problem> {
@@ -126,6 +142,15 @@ impl Service {
         Ok(missing)
     }
 
+    pub fn has_lost_a_crd(&self) -> bool {
+        let State::Serving { serving, .. } = &self.state else { return false };
+        serving
+            .feeds
+            .unserved()
+            .iter()
+            .any(|kind| serving.plugin.manifest.crds.iter().any(|definition| crd::defines(definition, kind)))
+    }
+
     pub fn health(&self) -> Result<(), Problem> {
         let State::Serving { serving, .. } = &self.state else { return Ok(()) };
         Ok(serving.feeds.health().unwrap_or(Ok(()))?)
@@ -156,7 +181,7 @@ impl Service {
     /// The new watches are opened before the old ones are let go, so those that both use never close.
     fn feeds(&self, revision: &Arc<Revision>) -> Arc<Feeds> {
         let (before, feeds) = match &self.state {
-            State::Stopped => return revision.open_feeds(&self.site, None),
+            State::Stopped | State::Cold => return revision.open_feeds(&self.site, None),
             State::Warm(before, feeds) => (before, feeds),
             State::Serving { revision: before, serving, .. } => (before, &serving.feeds),
         };

@@ -91,7 +91,12 @@ impl Spec {
     }
 
     pub fn keys(&self) -> Result<Vec<PublicKey>, Problem> {
-        self.verify.public_keys.iter().map(|pem| field("verify.publicKeys", pem.parse())).collect()
+        self.verify
+            .public_keys
+            .iter()
+            .enumerate()
+            .map(|(index, pem)| field(&format!("verify.publicKeys[{index}]"), pem.parse()))
+            .collect()
     }
 
     pub fn namespaces(&self) -> Vec<Arc<str>> {
@@ -118,7 +123,11 @@ impl Spec {
 
     pub fn egress(&self) -> Result<Egress, Problem> {
         let Http { allow, ca, timeout } = &self.http;
-        let allowed = field("http.allow", allow.iter().map(|origin| origin.parse()).collect::<Result<_, _>>())?;
+        let allowed = allow
+            .iter()
+            .enumerate()
+            .map(|(index, origin)| field(&format!("http.allow[{index}]"), origin.parse()))
+            .collect::<Result<_, _>>()?;
         let roots = field("http.ca", ca.as_deref().map_or(Ok(Vec::new()), certificates))?;
         let deadline = field("http.timeout", timeout.as_deref().map_or(Ok(DEFAULT_DEADLINE), parse_duration))?;
         field("http", Egress::new(allowed, roots, deadline))

@@ -18,6 +18,7 @@ use crate::{
     model::{
         Event, Manifest, Object, Severity,
         json::Members,
+        marks,
         text::{cut, one_line, rfc3339},
     },
     oci::Digest,
@@ -43,6 +44,10 @@ impl Status {
         self.0.insert("appliedSpec".into(), revision.essence.clone());
         self.0.insert("digest".into(), revision.digest.to_string().into());
         self.0.insert("version".into(), revision.plugin.manifest.version.clone().into());
+    }
+
+    pub fn has_reason(&self, reason: Reason) -> bool {
+        self.condition("Ready").is_some_and(|ready| ready["reason"] == format!("{reason:?}"))
     }
 
     pub fn preview(&self) -> Option<Summary> {
@@ -77,7 +82,11 @@ impl Status {
         let (reason, message) = match verdict {
             Ok(()) => ("Serving".into(), format!("Serving version {version}")),
             Err(Problem { reason, message }) => {
-                let meanwhile = if is_serving { format!("; version {version} is in service") } else { String::new() };
+                let meanwhile = if is_serving {
+                    format!("; version {version} is in service")
+                } else {
+                    "; nothing is being served".into()
+                };
                 (format!("{reason:?}"), cut(message, MAX_MESSAGE_BYTES) + &meanwhile)
             }
         };
@@ -104,12 +113,10 @@ impl Status {
         reason
     }
 
-    /// Writes only what differs, and only to this generation of `plugin`.
+    /// Writes only what differs, and only while `plugin` has this spec and this shard.
     pub async fn store(&self, home: &Home, plugin: &Object) -> Result<(), Problem> {
         let target = home.target(&plugin.key.name);
-        let newest = home
-            .plugin(&plugin.key.name)
-            .filter(|newest| (&newest.uid, newest.generation) == (&plugin.uid, plugin.generation));
+        let newest = home.anywhere(&plugin.key.name).filter(|newest| edition(newest) == edition(plugin));
         let newest = newest.ok_or_else(|| Reason::Unavailable.because("the Plugin has changed"))?;
         let before = Self::of(&newest);
         if before.0 == self.0 {
@@ -146,4 +153,8 @@ impl Status {
     fn condition(&self, name: &str) -> Option<&Value> {
         self.0.get("conditions")?.as_array()?.iter().find(|condition| condition["type"] == name)
     }
+}
+
+fn edition(plugin: &Object) -> (&str, Option<i64>, Option<&str>) {
+    (&plugin.uid, plugin.generation, plugin.labels.get(marks::SHARD))
 }

@@ -70,9 +70,9 @@ impl Upgrade {
 
         // What the running version lacks too is no reason to prefer that one.
         let mut missing = next.permissions.missing(&site.home.leader, &next.scope.client, false).await?;
-        status.set_missing(&missing);
         let lacking_anyway = service.missing().await?;
         missing.retain(|missing| !lacking_anyway.contains(missing));
+        status.set_missing(&[missing.clone(), lacking_anyway].concat());
         demand(&missing)?;
 
         if spec["upgrade"] == "preview"
@@ -99,6 +99,10 @@ impl Upgrade {
         moved_on.store(&site.home, plugin).await?;
         *status = moved_on;
         Ok(next)
+    }
+
+    pub fn doubt_crds(&mut self) {
+        self.installed = None;
     }
 
     pub async fn install_crds(&mut self, revision: &Arc<Revision>) -> Result<(), Problem> {
