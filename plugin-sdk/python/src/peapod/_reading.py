@@ -1,0 +1,88 @@
+"""What a reconcile function can see."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar, overload
+
+from ._codec import decode
+from ._host import Host
+from ._kinds import NAMESPACE, Kind
+from ._object import Object
+from ._selector import Labels, as_selector
+
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+T = TypeVar("T")
+
+
+class Reading:
+    """The part of `Context` that reads. Whatever is read, or found missing, wakes the subject when it changes."""
+
+    subject: Object
+    """The whole object that is being reconciled."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.subject = host.subject()
+
+    @property
+    def name(self) -> str:
+        """The subject's name."""
+        return self.subject.name
+
+    @property
+    def namespace(self) -> str:
+        """The subject's namespace, which is empty if its kind is cluster-scoped."""
+        return self.subject.namespace
+
+    def children(self, kind: Kind) -> list[Object]:
+        """This controller's children of the subject, terminating ones too."""
+        return self._host.children(kind)
+
+    def child(self, kind: Kind, name: str) -> Object | None:
+        """One child, if it exists yet. Cheaper than `get`, and never someone else's object."""
+        return next((child for child in self.children(kind) if child.name == name), None)
+
+    def get(self, kind: Kind, name: str, *, namespace: str | None = None) -> Object | None:
+        """One object. A namespace other than the subject's needs `Kind.in_any_namespace`."""
+        return self._host.get(kind, namespace or None, name)
+
+    def select(self, kind: Kind, labels: Labels | None = None, *, namespace: str | None = None) -> list[Object]:
+        """The matching objects, sorted by namespace and name. The namespace "*" means all."""
+        return self._host.select(kind, namespace or None, as_selector(labels))
+
+    def namespace_is_terminating(self) -> bool:
+        """Whether the subject's whole namespace is going. Needs `reads=[NAMESPACE]`.
+
+        Nothing can be created there any more, and a finalizer that insists would hold the namespace for ever.
+        """
+        namespace = self.get(NAMESPACE, self.namespace) if self.namespace else None
+        return namespace is not None and namespace.is_terminating
+
+    def served(self, kind: Kind) -> bool:
+        """Whether the cluster serves a declared kind, for optional integrations."""
+        return self._host.served(kind)
+
+    @overload
+    def settings(self) -> dict[str, Any]: ...
+    @overload
+    def settings(self, cls: type[T]) -> T: ...
+    def settings(self, cls: Any = dict) -> Any:
+        """The settings that the administrator gave this plugin, as a dict or as a dataclass of yours."""
+        return decode(self._host.settings(), cls, "the plugin's settings")
+
+    def now(self) -> datetime:
+        """When this call began, in UTC."""
+        return EPOCH + timedelta(milliseconds=self._host.now())
+
+    def random(self, count: int) -> bytes:
+        """Unpredictable bytes, different on every call."""
+        if count < 0:
+            raise ValueError(f"cannot make {count} random bytes: the count must not be negative")
+        return self._host.random(count)
+
+    def password(self, length: int) -> str:
+        """Random letters and digits, different on every call: plan it with `update="never"`."""
+        password = ""
+        while len(password) < length:
+            password += "".join(filter(str.isalnum, self.random(256).decode("ascii", errors="ignore")))
+        return password[:length]

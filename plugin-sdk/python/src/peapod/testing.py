@@ -1,0 +1,181 @@
+"""Runs a reconcile function in an ordinary test, with no cluster and no WebAssembly.
+
+It shows what the function plans. It does not check the plan as the host does.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from random import Random
+from typing import Any, NamedTuple
+
+from ._codec import encode
+from ._context import Function, run
+from ._controller import registry
+from ._host import Json, Level
+from ._kinds import Kind
+from ._object import Object
+from ._reading import EPOCH
+from ._selector import Selector, selector_text
+from ._stop import Outcome
+from .http import Denied, Request, Response
+
+__all__ = ["Condition", "Event", "Given", "Planned", "manifest"]
+
+
+class Condition(NamedTuple):
+    holds: bool | None
+    reason: str
+    message: str
+
+
+class Event(NamedTuple):
+    reason: str
+    note: str
+    warning: bool
+
+
+@dataclass(kw_only=True)
+class Planned:
+    """What a function asked for."""
+
+    outcome: Outcome = "done"
+    message: str = ""
+    children: list[Object] = field(default_factory=list)
+    options: list[Json] = field(default_factory=list)
+    """One for each of `children`."""
+    kept: list[tuple[Kind, str]] = field(default_factory=list)
+    amended: list[Object] = field(default_factory=list)
+    removed: list[Object] = field(default_factory=list)
+    state: str | None = None
+    status: Json | None = None
+    conditions: dict[str, Condition] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    wake_after: timedelta | None = None
+    requests: list[Request] = field(default_factory=list)
+    journal: dict[str, str] = field(default_factory=dict)
+    """As the function left it."""
+    log: list[tuple[Level, str]] = field(default_factory=list)
+
+    def child(self, kind: Kind, name: str) -> Object:
+        """The planned child of this kind and name, which must be there."""
+        for child in self.children:
+            if (child.kind, child.name) == (kind, name):
+                return child
+        planned = ", ".join(f"{child.kind.name} {child.name}" for child in self.children)
+        raise LookupError(f"the plan has no {kind.name} {name}; it has {planned or 'no children'}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Given:
+    """A subject and the cluster around it. An object with no namespace is found in every one."""
+
+    spec: object = None
+    """A dataclass, or a dict as in YAML. It replaces the spec of `subject`."""
+    subject: Mapping[str, Any] = field(
+        default_factory=lambda: {"metadata": {"name": "test", "namespace": "default", "generation": 1}}
+    )
+    children: Sequence[Mapping[str, Any]] = ()
+    objects: Sequence[Mapping[str, Any]] = ()
+    unserved: Sequence[Kind] = ()
+    settings: object = field(default_factory=dict)
+    now: datetime = EPOCH
+    journal: Mapping[str, str] = field(default_factory=dict)
+    server: Callable[[Request], Response] | None = None
+    """Answers every HTTP request."""
+
+    def run(self, function: Function) -> Planned:
+        """Runs a reconcile function, a finalizer or a single step. An exception other than a `Stop` is passed on."""
+        planned = Planned(journal=dict(self.journal))
+        planned.outcome, planned.message = run(function, _Recorder(self, planned))
+        return planned
+
+
+def manifest() -> Json:
+    """The `crds` and `controllers` that the modules imported so far have declared."""
+    return dict(encode(registry.manifest()))
+
+
+class _Recorder:
+    def __init__(self, given: Given, planned: Planned) -> None:
+        self.given, self.planned, self.noise = given, planned, Random(0)
+
+    def subject(self) -> Object:
+        spec = {} if self.given.spec is None else {"spec": self.given.spec}
+        return Object(encode({**self.given.subject, **spec}))
+
+    def children(self, kind: Kind) -> list[Object]:
+        return _of_kind(kind, self.given.children)
+
+    def get(self, kind: Kind, namespace: str | None, name: str) -> Object | None:
+        return next((live for live in self.select(kind, namespace, Selector()) if live.name == name), None)
+
+    def select(self, kind: Kind, namespace: str | None, selector: Selector) -> list[Object]:
+        selector_text(selector)  # Stalls on an invalid one, as in WebAssembly.
+        namespace = namespace or self.subject().namespace
+        found = filter(selector.matches, _of_kind(kind, [*self.given.children, *self.given.objects]))
+        return [live for live in found if namespace == "*" or live.namespace in ("", namespace)]
+
+    def served(self, kind: Kind) -> bool:
+        return kind not in self.given.unserved
+
+    def settings(self) -> Json:
+        return dict(encode(self.given.settings))
+
+    def now(self) -> int:
+        return (self.given.now - EPOCH) // timedelta(milliseconds=1)
+
+    def random(self, count: int) -> bytes:
+        return self.noise.randbytes(count)
+
+    def ensure(self, child: Json, options: Json) -> None:
+        self.planned.children.append(Object(child))
+        self.planned.options.append(options)
+
+    def keep(self, kind: Kind, namespace: str | None, name: str) -> None:
+        self.planned.kept.append((kind, name))
+
+    def amend(self, fields: Json, options: Json) -> None:
+        self.planned.amended.append(Object(fields))
+
+    def remove(self, live: Object, options: Json) -> None:
+        self.planned.removed.append(live)
+
+    def enter(self, state: str) -> None:
+        self.planned.state = state
+
+    def set_status(self, status: Json) -> None:
+        self.planned.status = status
+
+    def set_condition(self, name: str, holds: bool | None, reason: str, message: str) -> None:
+        self.planned.conditions[name] = Condition(holds, reason, message)
+
+    def event(self, reason: str, note: str, warning: bool) -> None:
+        self.planned.events.append(Event(reason, note, warning))
+
+    def wake_after(self, milliseconds: int) -> None:
+        delay, earlier = timedelta(milliseconds=milliseconds), self.planned.wake_after
+        self.planned.wake_after = delay if earlier is None else min(delay, earlier)
+
+    def log(self, level: Level, message: str) -> None:
+        self.planned.log.append((level, message))
+
+    def send(self, request: Request) -> Response:
+        self.planned.requests.append(request)
+        if self.given.server is None:
+            raise Denied("the test gave no server")
+        return self.given.server(request)
+
+    def note(self, key: str) -> str | None:
+        return self.planned.journal.get(key)
+
+    def put_note(self, key: str, value: str | None) -> None:
+        if value is None:
+            self.planned.journal.pop(key, None)
+        else:
+            self.planned.journal[key] = value
+
+
+def _of_kind(kind: Kind, objects: Sequence[Mapping[str, Any]]) -> list[Object]:
+    copies = (Object(encode(given)) for given in objects)
+    return sorted((live for live in copies if live.kind == kind), key=lambda live: (live.namespace, live.name))

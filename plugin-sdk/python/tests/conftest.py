@@ -1,0 +1,9 @@
+import pytest
+
+from peapod._controller import registry
+
+
+@pytest.fixture(autouse=True)
+def _no_controllers():
+    registry.controllers.clear()
+    registry.crds.clear()
