@@ -1,0 +1,99 @@
+import { Context, type Step } from "./context.ts";
+import { definition, KIND_OPTIONS, type KindOptions } from "./crd/definition.ts";
+import type { Host } from "./host.ts";
+import type { Grant, Kind } from "./kinds.ts";
+import type { Shape } from "./observer.ts";
+import { registry } from "./registry.ts";
+import { type Selector, selectorText } from "./selector.ts";
+import { attempt, type Stop, SYNCHRONOUS } from "./stop.ts";
+
+interface Behaviour<Spec, Status, State extends string> extends Shape<Spec, Status, State> {
+  /** The default is the kind in lower case. Children belong to this name, so do not change it later. */
+  name?: string;
+  /** Only objects with these labels are subjects. One that stops matching is released. */
+  whenLabelled?: Selector;
+  /** Only objects with all these annotations are subjects. One that loses any is released. */
+  whenAnnotated?: readonly string[];
+  /** It may have children of these kinds, and read them. */
+  owns?: readonly Grant[];
+  /** It may read these kinds. */
+  reads?: readonly Grant[];
+  /** It may set fields on objects of these kinds that are not its children, and read them. */
+  amends?: readonly Grant[];
+  /** It may delete objects of these kinds that are not its children, and read them. */
+  removes?: readonly Grant[];
+  /** Runs in place of reconcile once the subject is being deleted or no longer matches, and holds it until done. */
+  finalize?: Step<NoInfer<Context<Spec, Status, State>>>;
+}
+
+/** `apiVersion` and `kind` define a kind of the plugin's own. `for` names one that something else defines. */
+export type ControllerOptions<Spec, Status, State extends string> = Behaviour<Spec, Status, State> &
+  (Omit<KindOptions, "spec" | "status"> | { for: Kind });
+
+const BEHAVIOUR = ["name", "states", "whenLabelled", "whenAnnotated", "owns", "reads", "amends", "removes", "finalize"];
+
+/** What {@link controller} registered, for a unit test to run. */
+export interface Controller<Spec = unknown, Status = unknown, State extends string = string>
+  extends Shape<Spec, Status, State> {
+  readonly for: Kind;
+  readonly reconcile: Step<Context<Spec, Status, State>>;
+  readonly finalize?: Step<Context<Spec, Status, State>>;
+}
+
+/**
+ * Registers a function that says what should exist for each object of a kind. Returning means that the plan is whole,
+ * and the children that it leaves out are deleted. The host refuses whatever the options do not declare.
+ */
+export function controller<Spec = unknown, Status = never, State extends string = never>(
+  options: ControllerOptions<Spec, Status, State>,
+  reconcile: Step<NoInfer<Context<Spec, Status, State>>>,
+): Controller<Spec, Status, State> {
+  const { apiVersion, kind } = "for" in options ? options.for : options;
+  if (!apiVersion || !kind) throw new TypeError("a controller needs `apiVersion` and `kind`, or `for` with both");
+  const name = options.name ?? kind.toLowerCase();
+  const { finalize, states, owns, reads, amends, removes, whenLabelled, whenAnnotated } = options;
+  checkOptions(`the controller ${name}`, options, [
+    ...("for" in options ? ["for", "spec", "status"] : KIND_OPTIONS),
+    ...BEHAVIOUR,
+  ]);
+  checkFunction(`the reconcile function of ${name}`, reconcile);
+  if (finalize) checkFunction(`the finalize function of ${name}`, finalize);
+  if (!("for" in options)) registry.crds.push(definition(options));
+
+  const labels = whenLabelled && selectorText(whenLabelled);
+  const subjects = { apiVersion, kind, labels, annotations: whenAnnotated };
+  const registered = { ...options, for: { apiVersion, kind }, reconcile };
+  registry.controllers.push({
+    manifest: { name, for: subjects, finalizer: Boolean(finalize), states, owns, reads, amends, removes },
+    reconcile: (host) => perform(host, registered, reconcile),
+    finalize: (host) => finalize && perform(host, registered, finalize),
+  });
+  return registered;
+}
+
+/** Registers the CRD of a kind that has no controller, and returns the kind. */
+export function defineKind(options: KindOptions): Kind {
+  checkOptions(`the kind ${options.kind}`, options, KIND_OPTIONS);
+  registry.crds.push(definition(options));
+  return { apiVersion: options.apiVersion, kind: options.kind };
+}
+
+/** Makes one call, and returns why it is not done, if it is not. */
+export function perform<Spec, Status, State extends string>(
+  host: Host,
+  shape: Shape<Spec, Status, State>,
+  step: Step<Context<Spec, Status, State>>,
+): Stop | undefined {
+  return attempt(() => step(new Context(host, shape)));
+}
+
+/** Building checks no types, and a mistyped `whenLabelled` would make every object a subject. */
+function checkOptions(what: string, options: object, known: readonly string[]): void {
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown) throw new TypeError(`${what} has no option "${unknown}": it takes ${known.join(", ")}`);
+}
+
+function checkFunction(what: string, step: unknown): void {
+  if (typeof step !== "function") throw new TypeError(`${what} is missing: write (cx) => { … }`);
+  if (step.constructor !== Function) throw new TypeError(`${what} is async or a generator: ${SYNCHRONOUS}`);
+}

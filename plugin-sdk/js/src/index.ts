@@ -1,0 +1,17 @@
+/** Write a Peapod operator: call {@link controller} at the top level of `plugin.ts`. */
+
+export { z } from "zod";
+export type { Context, Step } from "./context.ts";
+export { type Controller, type ControllerOptions, controller, defineKind } from "./controller.ts";
+export type { KindOptions } from "./crd/definition.ts";
+export { rule } from "./crd/json-schema.ts";
+export { fitName, hash } from "./hash.ts";
+export type { ChildOptions, Level, Severity } from "./host.ts";
+export * as http from "./http.ts";
+export * from "./kinds.ts";
+export { merge } from "./merge.ts";
+export { type Condition, condition, data, type KubernetesObject, type Manifest } from "./object.ts";
+export { parse } from "./parse.ts";
+export { type Readiness, readiness } from "./readiness.ts";
+export { matches, Selector } from "./selector.ts";
+export { Retry, Stalled, Stop, Waiting } from "./stop.ts";

@@ -1,0 +1,8 @@
+apiVersion: examples.peapod.dev/v1
+kind: BlueGreen
+metadata:
+  name: shop
+spec:
+  image: registry.example.com/shop:v1
+  replicas: 2
+  readinessPath: /healthz
