@@ -1,7 +1,6 @@
 package abi
 
 import (
-	"os"
 	"unsafe"
 
 	"peapod.dev/sdk/internal/contract"
@@ -56,5 +55,8 @@ func crashOnPanic() {
 // crash ends the call so that nothing of its plan is applied. The host shows a last error line as the cause.
 func crash(message string) {
 	host{}.Log(errorLevel, message)
-	os.Exit(2)
+	trap()
 }
+
+// trap is WebAssembly's unreachable. os.Exit would add an exit status to the message.
+func trap()
