@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test lint image deploy-files bench-fixtures bench-hosting
+.PHONY: demo demo-once test lint image deploy-files bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -28,3 +28,6 @@ bench-fixtures:
 
 bench-hosting:
 	@tests/bench-hosting
+
+bench-languages:
+	@tests/bench-languages

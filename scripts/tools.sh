@@ -68,6 +68,14 @@ need_kubernetes() {
   conda_env kubernetes "kubernetes-server=$KUBERNETES_VERSION" "kubernetes-client=$KUBERNETES_VERSION" etcd=3.4.16 openssl=3
 }
 
+# The toolchains of the other languages. One that is installed and recent enough is used.
+need_languages() {
+  python3 -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || conda_env python python=3.12 pip
+  { have npm && node -e 'process.exit(+(parseInt(process.versions.node) < 20))'; } || conda_env node nodejs=22
+  [[ $(go env GOVERSION 2>/dev/null) =~ ^go1[.](2[4-9]|[3-9][0-9]) ]] || conda_env go go-nocgo=1.25
+  { have clang && have wasm-ld && have clang-tidy; } || conda_env clang clang=19.1.7 lld=19.1.7 clang-tools=19.1.7
+}
+
 # debian_program PROGRAM PACKAGE...: unpacks the first of these packages that the distribution has, and puts it on PATH.
 debian_program() {
   local folder=$DEV_DIR/$1 package

@@ -8,11 +8,6 @@ use std::{
 
 use crate::lab::*;
 
-/// The build folder of these tests, whose compiled dependencies an installation can reuse.
-fn build_folder() -> &'static Path {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
-}
-
 /// A repository with one commit: the working tree, less what git ignores.
 fn snapshot(into: &Path) -> PathBuf {
     let git = |arguments: &[&str]| {
@@ -86,11 +81,9 @@ fn peapod_installs_from_git_and_from_its_packaged_crate() {
     let from_crate = install(&lab, "from-crate", &["--path", concat!("peapod-host-", env!("CARGO_PKG_VERSION"))]);
 
     // The README's project, on the packaged SDK.
-    let readme = fs::read_to_string(project("README.md")).unwrap();
-    let manifest = readme.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
-    let manifest = manifest.replace("../peapod/plugin-sdk/rust", concat!("../peapod-sdk-", env!("CARGO_PKG_VERSION")));
-    fs::create_dir_all(lab.file("greeting/src")).unwrap();
-    fs::write(lab.file("greeting/Cargo.toml"), manifest).unwrap();
+    succeed(isolated(Command::new(from_crate.get_program())).arg("new").arg(lab.file("greeting")));
+    fs::remove_dir_all(lab.file("greeting/peapod-sdk")).unwrap();
+    fs::rename(lab.file(concat!("peapod-sdk-", env!("CARGO_PKG_VERSION"))), lab.file("greeting/peapod-sdk")).unwrap();
     fs::copy(project("Cargo.lock"), lab.file("greeting/Cargo.lock")).unwrap();
     fs::copy(project("plugins/greeting/src/lib.rs"), lab.file("greeting/src/lib.rs")).unwrap();
     let mut build = isolated(Command::new(from_crate.get_program()));

@@ -10,6 +10,7 @@ mod fixtures;
 mod hosting;
 mod install;
 mod lab;
+mod languages;
 mod loading;
 mod neighbours;
 mod operators;

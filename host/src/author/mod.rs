@@ -3,6 +3,7 @@
 mod cargo;
 mod component;
 mod language;
+pub mod scaffold;
 mod source;
 
 use std::{

@@ -7,8 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
 
-use crate::model::yaml;
+use crate::{fixture::SUFFIXES, model::yaml};
 
 /// Folders of build output and dependencies.
 const SKIPPED: [&str; 3] = ["node_modules", "target", "vendor"];
@@ -41,4 +42,20 @@ pub fn find(path: &Path, wanted: &impl Fn(&str) -> bool) -> Result<Vec<PathBuf>>
     }
     found.sort();
     Ok(found)
+}
+
+/// The objects in files, folders and standard input, each with its place.
+pub fn objects(paths: &[PathBuf]) -> Result<Vec<(String, Value)>> {
+    let is_manifest = |name: &str| {
+        [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix))
+            && !SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+    };
+    let mut objects = Vec::new();
+    for path in paths.iter().map(|path| find(path, &is_manifest)).collect::<Result<Vec<_>>>()?.concat() {
+        let name = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
+        let documents = read(&path).and_then(|text| yaml::objects(&text).map_err(|cause| anyhow!(cause)));
+        let documents = documents.with_context(|| name.clone())?.into_iter();
+        objects.extend(documents.map(|document| (format!("{name}: line {}", document.line), document.value)));
+    }
+    Ok(objects)
 }

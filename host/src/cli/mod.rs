@@ -12,6 +12,7 @@ mod inspect;
 mod junit;
 mod logging;
 mod manifests;
+mod new;
 mod preview;
 mod pull;
 mod push;
@@ -42,6 +43,7 @@ use crate::sandbox::{COMPILE_COMMAND, compile_stdin};
     name = "peapod",
     version,
     after_help = "Examples:
+  peapod new greeting --lang go    start a project
   peapod build greeting            compile the project in ./greeting
   peapod inspect greeting          see what it may touch
   peapod test greeting             run its fixtures
@@ -58,6 +60,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    New(new::New),
     Build(build::Build),
     Inspect(inspect::Inspect),
     Graph(graph::Graph),
@@ -77,6 +80,7 @@ impl Cli {
     fn run(self) -> ExitCode {
         self.logging.start();
         let done = match self.command {
+            Command::New(new) => new.run(),
             Command::Build(build) => block_on(build.run()),
             Command::Inspect(inspect) => block_on(inspect.run()),
             Command::Graph(graph) => block_on(graph.run()),

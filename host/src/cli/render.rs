@@ -1,14 +1,11 @@
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, ValueHint};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{cluster::parse_namespace, input, print, sandbox::LoadArgs, settings::SettingsArgs};
-use crate::{
-    fixture::{self, SUFFIXES},
-    model::{json::Members, yaml},
-};
+use crate::{fixture, model::yaml};
 
 /// What comes first. The rest is in alphabetical order.
 const HEAD: [&str; 5] = ["subject", "controller", "outcome", "message", "state"];
@@ -56,7 +53,7 @@ enum Format {
 
 impl Render {
     pub async fn run(self) -> Result<()> {
-        let (objects, plugin) = (self.objects()?, Arc::new(self.loader.load(&self.plugin).await?));
+        let (objects, plugin) = (input::objects(&self.files)?, Arc::new(self.loader.load(&self.plugin).await?));
         let settings = self.settings.read_for(&plugin.manifest.name)?;
         let options = fixture::Render {
             namespace: self.namespace,
@@ -76,7 +73,9 @@ impl Render {
         );
         print(&match self.output {
             Format::Json => format!("{:#}", json!(decisions)),
-            Format::Yaml => decisions.iter().map(document).collect::<Vec<_>>().join("---\n"),
+            Format::Yaml => {
+                decisions.iter().map(|decision| yaml::write_in_order(decision, &HEAD)).collect::<Vec<_>>().join("---\n")
+            }
         })?;
         let failed = decisions
             .iter()
@@ -85,30 +84,4 @@ impl Render {
         ensure!(failed == 0, "{failed} of {} subjects failed or stalled", decisions.len());
         Ok(())
     }
-
-    fn objects(&self) -> Result<Vec<(String, Value)>> {
-        let is_manifest = |name: &str| {
-            [".yaml", ".yml", ".json"].iter().any(|suffix| name.ends_with(suffix))
-                && !SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
-        };
-        let mut objects = Vec::new();
-        for path in self.files.iter().map(|path| input::find(path, &is_manifest)).collect::<Result<Vec<_>>>()?.concat()
-        {
-            let name = if path.as_os_str() == "-" { "standard input".into() } else { path.display().to_string() };
-            let read = || yaml::objects(&input::read(&path)?).map_err(|cause| anyhow!(cause));
-            objects.extend(
-                read()
-                    .with_context(|| name.clone())?
-                    .into_iter()
-                    .map(|document| (format!("{name}: line {}", document.line), document.value)),
-            );
-        }
-        Ok(objects)
-    }
-}
-
-fn document(decision: &Members) -> String {
-    let mut members: Vec<_> = decision.iter().collect();
-    members.sort_by_key(|(key, _)| HEAD.iter().position(|head| head == key).unwrap_or(HEAD.len()));
-    members.into_iter().map(|(key, value)| yaml::write(&json!({key: value}))).collect()
 }

@@ -48,7 +48,7 @@ pub fn versions(crd: &Value) -> impl Iterator<Item = (Resource, &Value)> {
 }
 
 /// Checks what the host itself relies on. The API server checks the rest.
-pub(super) fn check(crd: &Value) -> Result<(), String> {
+pub fn check(crd: &Value) -> Result<(), String> {
     let kind = resource().kind;
     if crd["apiVersion"] != *kind.api_version || crd["kind"] != *kind.name {
         return Err(format!("it must be an {kind}"));

@@ -57,6 +57,16 @@ pub fn drop_nulls(members: &mut Members) {
     members.values_mut().for_each(descend);
 }
 
+/// The members that `head` names come first.
+pub fn in_order<'a>(
+    members: impl IntoIterator<Item = (&'a String, &'a Value)>,
+    head: &[&str],
+) -> Vec<(&'a String, &'a Value)> {
+    let mut members = Vec::from_iter(members);
+    members.sort_by_key(|(key, _)| head.iter().position(|head| head == key).unwrap_or(head.len()));
+    members
+}
+
 /// Whether `live` holds all that `planned` says. It may hold more members, but no more list items.
 pub fn agrees(planned: &Value, live: &Value) -> bool {
     match (planned, live) {

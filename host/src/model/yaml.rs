@@ -9,7 +9,10 @@ use serde::{
 use serde_json::Value;
 use serde_saphyr::{DuplicateKeyPolicy, Options, Spanned};
 
-use super::{json::Members, text::size};
+use super::{
+    json::{Members, in_order},
+    text::size,
+};
 
 pub const MAX_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 100;
@@ -121,6 +124,11 @@ pub fn write(value: &Value) -> String {
             .collect(),
         other => flow(other) + "\n",
     })
+}
+
+/// With the keys of `head` first, and the rest in alphabetical order.
+pub fn write_in_order<'a>(members: impl IntoIterator<Item = (&'a String, &'a Value)>, head: &[&str]) -> String {
+    in_order(members, head).into_iter().map(|(key, value)| write(&serde_json::json!({key: value}))).collect()
 }
 
 fn flow(value: &Value) -> String {

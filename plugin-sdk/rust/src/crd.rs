@@ -22,6 +22,7 @@ pub(crate) struct Definition {
     plural: Option<&'static str>,
     short_names: Vec<&'static str>,
     columns: Vec<(&'static str, &'static str)>,
+    verbatim: Option<&'static str>,
     /// Functions, because only `describe` needs the schemas.
     schemas: [fn() -> Result<Value, String>; 2],
 }
@@ -41,6 +42,7 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
             plural: None,
             short_names: Vec::new(),
             columns: Vec::new(),
+            verbatim: None,
             schemas,
         };
         Self { definition, types: PhantomData }
@@ -67,6 +69,12 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
         self.definition.columns.push((name, json_path));
         self
     }
+
+    /// Ships this whole CustomResourceDefinition, as JSON, in place of one made from the types and the other settings.
+    pub fn verbatim(mut self, json: &'static str) -> Self {
+        self.definition.verbatim = Some(json);
+        self
+    }
 }
 
 /// A CEL rule on a type or a field, which the API server checks on every write.
@@ -91,6 +99,9 @@ pub fn rule(rule: &'static str, message: &'static str) -> impl FnMut(&mut Schema
 impl Definition {
     pub fn manifest(&self) -> Result<Value, String> {
         let kind = self.kind.name;
+        if let Some(json) = self.verbatim {
+            return serde_json::from_str(json).map_err(|cause| format!("the CRD of {kind} is not JSON: {cause}"));
+        }
         let (group, version) = self
             .kind
             .api_version

@@ -66,7 +66,7 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Context, Controller, Crd, Level, Object, Options, OrStop, Prune, Readiness, Result, Selector, Severity, State,
-        Update, fit_name, hash, http, kinds::*, merge, plugin, retry, rule, stalled, states, waiting,
+        Context, Controller, Crd, Kind, Level, Object, Options, OrStop, Prune, Readiness, Result, Selector, Severity,
+        State, Update, fit_name, hash, http, kinds::*, merge, plugin, retry, rule, stalled, states, waiting,
     };
 }

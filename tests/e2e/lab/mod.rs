@@ -41,6 +41,11 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
 }
 
+/// The build folder of these tests, whose compiled dependencies other builds can reuse.
+pub fn build_folder() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
 /// The component of one of this repository's plugins.
 pub fn built(folder: &str) -> PathBuf {
     let file = project(folder).join("plugin.wasm");

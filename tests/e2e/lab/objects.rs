@@ -29,9 +29,8 @@ pub fn kind(name: &str) -> Value {
         "Lease" => "coordination.k8s.io/v1",
         "Plugin" => "peapod.dev/v1alpha1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
-        "Greeting" | "Monitor" | "Repository" | "ScrapeConfig" | "Tenant" | "WebApp" | "Website" => {
-            "examples.peapod.dev/v1"
-        }
+        "BlueGreen" | "Cron" | "Greeting" | "IndexedJob" | "Monitor" | "Repository" | "ScrapeConfig" | "Tenant"
+        | "WebApp" | "Website" => "examples.peapod.dev/v1",
         _ => "v1",
     };
     json!({"apiVersion": api_version, "kind": name})

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use peapod_sdk::{Kind, Stop, prelude::*};
+use peapod_sdk::{Stop, prelude::*};
 
 const ABSENT: Kind = Kind::new("absent.peapod.dev/v1", "Absent");
 
