@@ -1,7 +1,7 @@
 apiVersion: examples.peapod.dev/v1
 kind: BlueGreen
 metadata:
-  name: shop
+  name: storefront
 spec:
   image: registry.example.com/shop:v1
   replicas: 2

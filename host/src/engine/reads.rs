@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     model::{Fault, Kind, Object, Reason, Reference, Secrets, Target, http, journal::Journal, json::Members},
-    sandbox::Observer,
+    sandbox::{Observer, Randomness},
 };
 
 /// Each read stays in the host's memory for as long as it can wake the subject.
@@ -163,8 +163,8 @@ impl Observer for Reader {
         self.now
     }
 
-    fn random(&self, bytes: &mut [u8]) {
-        self.case.outside.random(bytes)
+    fn random(&self, source: Randomness, bytes: &mut [u8]) {
+        self.case.outside.random(source, bytes)
     }
 
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure> {

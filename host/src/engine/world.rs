@@ -5,7 +5,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use super::Permitted;
-use crate::model::{Fault, Kind, Object, Owner, OwnerId, Reference, Resource, Selector, Settings, Target, http};
+use crate::{
+    model::{Fault, Kind, Object, Owner, OwnerId, Reference, Resource, Selector, Settings, Target, http},
+    sandbox::Randomness,
+};
 
 /// The state of a cluster. An error means "unknown", which is never the same as "absent".
 #[async_trait]
@@ -36,7 +39,7 @@ pub trait Outside: Send + Sync {
     fn now(&self) -> jiff::Timestamp {
         jiff::Timestamp::now()
     }
-    fn random(&self, bytes: &mut [u8]) {
+    fn random(&self, _: Randomness, bytes: &mut [u8]) {
         rand::fill(bytes);
     }
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;

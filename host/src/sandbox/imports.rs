@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use wasmtime::Result;
 
 use super::{
-    Level, Observer,
+    Level, Observer, Randomness,
     budget::exceeded,
     call::Call,
     contract::peapod::plugin::{http, journal, log, observe, plan, types},
@@ -87,7 +87,7 @@ impl observe::Host for Call {
             .into());
         }
         let mut bytes = vec![0; count as usize];
-        self.observer()?.random(&mut bytes);
+        self.observer()?.random(Randomness::Contract, &mut bytes);
         Ok(bytes)
     }
 }

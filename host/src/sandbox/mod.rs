@@ -47,6 +47,13 @@ mod contract {
     });
 }
 
+/// Which interface a guest asked. A fixture keeps them apart, so that what a language's runtime draws changes no password.
+#[derive(Clone, Copy)]
+pub enum Randomness {
+    Contract,
+    Wasi,
+}
+
 /// Answers a guest's reads, and the two requests that cannot wait for the plan. An error ends the call.
 #[async_trait]
 pub trait Observer: Send + Sync {
@@ -57,7 +64,7 @@ pub trait Observer: Send + Sync {
     async fn served(&self, kind: Kind) -> Result<bool, Fault>;
     fn settings(&self) -> String;
     fn now(&self) -> jiff::Timestamp;
-    fn random(&self, bytes: &mut [u8]);
+    fn random(&self, source: Randomness, bytes: &mut [u8]);
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;
     fn note(&self, key: &str) -> Option<String>;
     async fn put_note(&self, key: String, value: Option<String>) -> Result<(), Fault>;

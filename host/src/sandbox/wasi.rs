@@ -7,7 +7,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView};
 
 use super::{
-    Observer,
+    Observer, Randomness,
     limits::{RANDOM_BYTES, WASI_HANDLES},
     output::Output,
 };
@@ -53,7 +53,7 @@ impl HostWallClock for StoppedClock {
     }
 }
 
-/// The contract's own source, so that a fixture's seed governs a language's `random` too.
+/// The call's own source, so that a fixture's seed governs a language's `random` too.
 struct CallsRandom(Option<Arc<dyn Observer>>);
 
 impl rand_core::TryRng for CallsRandom {
@@ -69,7 +69,7 @@ impl rand_core::TryRng for CallsRandom {
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
         // `describe` has no observer, and makes no secrets.
-        self.0.iter().for_each(|observer| observer.random(bytes));
+        self.0.iter().for_each(|observer| observer.random(Randomness::Wasi, bytes));
         Ok(())
     }
 }

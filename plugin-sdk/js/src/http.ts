@@ -1,7 +1,7 @@
 /** Requests to systems outside the cluster, for `cx.send`. */
 
 import type { z } from "zod";
-import { complaint } from "./parse.ts";
+import { check, complaint } from "./parse.ts";
 import { Retry, Stalled } from "./stop.ts";
 
 export interface Request {
@@ -65,7 +65,7 @@ export class Response {
       throw new Retry("cannot read the server's reply: it is not JSON");
     }
     if (!schema) return value as T;
-    const result = schema.safeParse(value);
+    const result = check(schema, value);
     if (result.success) return result.data;
     throw new Retry(`cannot read the server's reply: ${complaint(result.error)}`);
   }

@@ -1,11 +1,25 @@
 import { z } from "zod";
+import { isMembers } from "./json.ts";
 import { Stalled } from "./stop.ts";
 
 /** Checks a value against a schema. One that does not fit stalls with "cannot use `what`" and the field's path. */
 export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const result = schema.safeParse(value);
+  const result = check(schema, value);
   if (result.success) return result.data;
   throw new Stalled(`cannot use ${what}: ${complaint(result.error)}`);
+}
+
+/** zod takes what every object inherits, such as `constructor`, for a field that was given. Copying is slow, so it comes second. */
+export function check<T>(schema: z.ZodType<T>, value: unknown): z.ZodSafeParseResult<T> {
+  const result = schema.safeParse(value);
+  return result.success ? result : schema.safeParse(withoutPrototypes(value));
+}
+
+function withoutPrototypes(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutPrototypes);
+  if (!isMembers(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  const members = Object.entries(value).map(([key, member]) => [key, withoutPrototypes(member)]);
+  return Object.setPrototypeOf(Object.fromEntries(members), null);
 }
 
 /** The first issue. zod's own messages name the field and the type, never the value. */

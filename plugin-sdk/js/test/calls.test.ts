@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { CONFIG_MAP, controller, fitName, merge, POD, Waiting, z } from "../src/index.ts";
+import { CONFIG_MAP, controller, fitName, merge, POD, parse, Waiting, z } from "../src/index.ts";
 import { run } from "../src/testing/index.ts";
 
 const spec = z.object({ ports: z.array(z.int()).default([]) });
@@ -52,6 +52,14 @@ test("a user's key named __proto__ stays a key", () => {
   const text = '{"__proto__":{"polluted":true}}';
   assert.equal(JSON.stringify(merge({}, JSON.parse(text))), text);
   assert.equal({}.polluted, undefined);
+});
+
+test("a field may be named like what every object inherits", () => {
+  const inner = z.object({ constructor: z.string().optional(), valueOf: z.int().default(1) });
+  assert.deepEqual(parse(z.array(inner), [{}, { constructor: "a" }], "it"), [
+    { valueOf: 1 },
+    { constructor: "a", valueOf: 1 },
+  ]);
 });
 
 test("fitted names are valid and stay apart", () => {

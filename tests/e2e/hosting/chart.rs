@@ -45,6 +45,9 @@ fn use_every_plugin(lab: &Lab, gitea: &Gitea) {
         ("WebApp", "shop"),
         ("Tenant", "payments"),
         ("ScrapeConfig", "prometheus"),
+        ("BlueGreen", "storefront"),
+        ("IndexedJob", "frames"),
+        ("Cron", "report"),
     ];
     let mut subjects = owned.map(|(kind, name)| named(kind, name)).to_vec();
     lab.create(with(named("Secret", "gitea"), json!({"stringData": {"token": gitea.token}})));
@@ -55,6 +58,8 @@ fn use_every_plugin(lab: &Lab, gitea: &Gitea) {
     subjects.iter().for_each(|subject| drop(lab.await_ready(subject)));
     assert_eq!(gitea.get("repos/robot/shop")["name"], "shop");
     lab.await_gone(&named("ConfigMap", "scratch"));
+    lab.patch(&named("Cron", "report"), json!({"spec": {"schedule": "@every 1s"}}));
+    lab.await_event(&named("Cron", "report"), "Started");
     lab.await_that(&named("Pod", "idle"), |pod| pod["status"]["phase"] == "Running");
 
     lab.patch(

@@ -20,7 +20,9 @@ fn five_languages_run_in_one_host() {
     let _host = start(&lab, &["greeting", "indexed-job", "blue-green", "cron", "uid-stamp", "pretend-kubelet"]);
     let label = json!({"metadata": {"labels": {"uid-stamp.peapod.dev/enabled": "true"}}});
     let namespace = lab.patch(&named("Namespace", &lab.name), label);
-    for (kind, name) in [("Greeting", "hello"), ("IndexedJob", "frames"), ("BlueGreen", "shop"), ("Cron", "report")] {
+    for (kind, name) in
+        [("Greeting", "hello"), ("IndexedJob", "frames"), ("BlueGreen", "storefront"), ("Cron", "report")]
+    {
         lab.await_ready(&named(kind, name));
     }
     assert_eq!(lab.await_present(&named("ConfigMap", "namespace-uid"))["data"]["uid"], uid(&namespace));
@@ -28,9 +30,9 @@ fn five_languages_run_in_one_host() {
 
 #[test]
 fn blue_green_switches_only_to_a_ready_colour() {
-    let (lab, shop) = (Lab::new("blue-green"), named("BlueGreen", "shop"));
+    let (lab, shop) = (Lab::new("blue-green"), named("BlueGreen", "storefront"));
     let _host = start(&lab, &["blue-green", "pretend-kubelet"]);
-    let colour = || lab.get(&named("Service", "shop"))["spec"]["selector"]["examples.peapod.dev/colour"].take();
+    let colour = || lab.get(&named("Service", "storefront"))["spec"]["selector"]["examples.peapod.dev/colour"].take();
     lab.await_ready(&shop);
     assert_eq!(colour(), "blue");
 
@@ -39,7 +41,7 @@ fn blue_green_switches_only_to_a_ready_colour() {
     assert_eq!(colour(), "blue");
 
     lab.patch(&shop, json!({"spec": {"image": "shop:v2", "progressDeadlineSeconds": 600}}));
-    lab.await_gone(&named("Deployment", "shop-blue"));
+    lab.await_gone(&named("Deployment", "storefront-blue"));
     assert_eq!(colour(), "green");
     assert_eq!(lab.await_ready(&shop)["status"]["image"], "shop:v2");
 }
