@@ -33,6 +33,8 @@ def test_a_function_sees_what_is_given():
     assert [line for _, line in planned.log] == ["near", "near,far"]
     assert planned.child(CONFIG_MAP, "test").data("a") == "b"
     assert (planned.outcome, planned.journal, planned.wake_after) == ("waiting", {"id": "7"}, timedelta(seconds=5))
+    with pytest.raises(LookupError, match="it has ConfigMap test, and ended as waiting: for more"):
+        planned.child(POD, "test")
 
 
 def test_a_stop_that_is_returned_is_not_taken_for_a_whole_plan():

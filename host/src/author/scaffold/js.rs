@@ -88,7 +88,7 @@ controller({{ apiVersion: {api_version}, kind: {kind}, spec: Spec{status}{crd}, 
     );
     vec![
         ("package.json", format!("{package:#}\n")),
-        ("tsconfig.json", format!("{:#}\n", json!({"compilerOptions": options, "include": ["*.ts"]}))),
+        ("tsconfig.json", format!("{:#}\n", json!({"compilerOptions": options, "files": [DIALECT.source_file]}))),
         (DIALECT.source_file, source),
     ]
 }

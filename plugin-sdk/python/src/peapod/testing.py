@@ -63,7 +63,8 @@ class Planned:
             if (child.kind, child.name) == (kind, name):
                 return child
         planned = ", ".join(f"{child.kind.name} {child.name}" for child in self.children)
-        raise LookupError(f"the plan has no {kind.name} {name}; it has {planned or 'no children'}")
+        ending = f", and ended as {self.outcome}: {self.message}" if self.message else ""
+        raise LookupError(f"the plan has no {kind.name} {name}; it has {planned or 'no children'}{ending}")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,7 @@ def explain(error: BaseException, secrets: Iterable[Object]) -> str:
     own = [frame for frame in frames if frame[0].startswith(PROJECT)]
     place = "".join(f" at {_MOUNT.sub('', file)}:{line}" for file, line in own[-1:])
     message = str(error)
-    # Python's own messages quote their input, as `int` and a missing key do.
+    # Python's own messages quote their input, with escapes that the host's masking does not know.
     for value in sorted(set(_spellings(secrets)), key=len, reverse=True):
         if len(value) >= _SHORTEST_SECRET:
             message = message.replace(value, "***")
