@@ -35,7 +35,7 @@ pub const JS: Sdk = sdk! {"js":
     "src/guest/exports.ts" "src/guest/globals.ts" "src/guest/imports.ts" "src/guest/origins.js" "src/guest/random.ts"
     "src/hash.ts" "src/host.ts" "src/http.ts" "src/index.ts" "src/json.ts" "src/kinds.ts" "src/merge.ts" "src/object.ts"
     "src/observer.ts" "src/parse.ts" "src/readiness.ts" "src/registry.ts" "src/selector.ts" "src/stop.ts"
-    "src/testing/index.ts" "src/testing/recorder.ts" "src/testing/types.ts"
+    "src/testing/index.ts" "src/testing/recorder.ts" "src/testing/types.ts" "src/tsconfig.project.json"
 };
 
 pub const GO: Sdk = sdk! {"go":
