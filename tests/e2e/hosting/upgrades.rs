@@ -149,6 +149,11 @@ fn a_previewed_upgrade_that_would_do_harm_changes_nothing_until_it_is_approved()
     lab.await_reason(&bare_subject(&puppet), "Stalled");
     site.edit(&plugin, json!({"image": version_of(&site, &puppet, "5", json!([["stalled", "still not"]]))}));
     assert_contains(&lab.await_reason(&plugin, "Serving"), "version 5");
+
+    let owning_nothing = Puppet::new(lab, "p", json!({"owns": []}));
+    site.edit(&plugin, json!({"image": version_of(&site, &owning_nothing, "6", json!([]))}));
+    assert_contains(&lab.await_reason(&plugin, "Serving"), "version 6");
+    assert_contains(text(&lab.get(&plugin)["status"]["preview"]["findings"][0]), "any ConfigMap of the controller");
 }
 
 #[test]
@@ -179,4 +184,15 @@ fn a_crd_that_is_deleted_comes_back() {
     let crd = lab.get(&puppet.manifest["crds"][0]);
     lab.delete(&crd);
     lab.await_that(&crd, |live| !live.is_null() && uid(live) != uid(&crd));
+}
+
+#[test]
+fn keys_and_authorities_in_a_plugin_may_be_as_notepad_saves_them() {
+    let (site, signer) = (Site::new("notepad"), Signer::generate());
+    let (puppet, _host) = (Puppet::new(&site.lab, "p", json!({})), site.host());
+    let [key, authority] = [signer.public_key(), CLUSTER.folder.join("ca.crt")]
+        .map(|file| format!("\u{feff}{}", fs::read_to_string(file).unwrap().replace('\n', "\r\n")));
+    let plugin = site.install(&puppet, json!({"verify": {"publicKeys": [key]}, "http": {"ca": authority}}));
+    signer.sign(&site.registry, text(&plugin["spec"]["image"]), true);
+    site.prove(&puppet, "signed");
 }
