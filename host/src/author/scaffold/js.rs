@@ -55,10 +55,7 @@ fn files(blueprint: &Blueprint) -> Vec<(&'static str, String)> {
         "name": blueprint.name, "version": "0.1.0", "private": true, "type": "module",
         "dependencies": {"@peapod/sdk": "file:peapod-sdk"},
     });
-    let options = json!({
-        "strict": true, "noEmit": true, "target": "es2022", "module": "preserve", "allowImportingTsExtensions": true,
-        "skipLibCheck": true,
-    });
+    let tsconfig = json!({"extends": "./peapod-sdk/src/tsconfig.project.json", "files": [DIALECT.source_file]});
     let has_crd = blueprint.subject.crd.is_some();
     let owns = blueprint.kinds(&DIALECT).map(|(api_version, kind, far)| {
         match format!("{{ apiVersion: {api_version}, kind: {kind} }}") {
@@ -88,7 +85,7 @@ controller({{ apiVersion: {api_version}, kind: {kind}, spec: Spec{status}{crd}, 
     );
     vec![
         ("package.json", format!("{package:#}\n")),
-        ("tsconfig.json", format!("{:#}\n", json!({"compilerOptions": options, "files": [DIALECT.source_file]}))),
+        ("tsconfig.json", format!("{tsconfig:#}\n")),
         (DIALECT.source_file, source),
     ]
 }
