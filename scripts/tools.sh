@@ -107,6 +107,13 @@ need_peapod() {
   export PATH=$CARGO_TARGET_DIR/debug:$PATH PEAPOD_CACHE_DIR=$DEV_DIR/compiled
 }
 
+need_optimised_peapod() {
+  need_rust
+  say "Building an optimised peapod (the first build takes ten minutes or more)"
+  cargo build --locked --release
+  export PATH=$CARGO_TARGET_DIR/release:$PATH
+}
+
 # build_plugins DIR...: guests have a build folder of their own, so their profile evicts nothing.
 build_plugins() {
   say "Building plugins"

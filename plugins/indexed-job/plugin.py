@@ -60,11 +60,12 @@ def reconcile(cx: Job) -> None:
 
 def record_successes(cx: Job, attempts: list[pods.Attempt]) -> set[int]:
     """The journal outlasts the Pods, so that deleting one does not run its index again."""
+    noted = cx.note("succeeded") or ""
     try:
-        recorded = ranges.read(cx.note("succeeded") or "", cx.spec.completions)
+        recorded = ranges.read(noted, cx.spec.completions)
     except ValueError as error:
         raise Stalled(f'cannot use the note "succeeded" in the journal annotation: {error}') from None
     seen = {each.index for each in attempts if each.phase == "Succeeded" and each.index < cx.spec.completions}
-    if (text := ranges.write(recorded | seen)) != (cx.note("succeeded") or ""):
+    if (text := ranges.write(recorded | seen)) != noted:
         cx.set_note("succeeded", text)
     return recorded | seen

@@ -220,9 +220,13 @@ impl Lab {
         peapod
     }
 
-    /// Applies a plugin's example, once the host has installed its CRDs.
     pub fn apply_example(&self, plugin: &str) {
-        let example = project("plugins").join(plugin).join("example.yaml");
+        self.apply_example_in(&project("plugins").join(plugin));
+    }
+
+    /// Applies a project's example, once the host has installed its CRDs.
+    pub fn apply_example_in(&self, folder: &Path) {
+        let example = folder.join("example.yaml");
         eventually("the example applies", || {
             self.kubectl(&["apply", "-f"]).arg(&example).output().unwrap().status.success()
         });

@@ -66,8 +66,7 @@ impl Project {
     fn run(&self, lab: &Lab) -> Host {
         let host = lab.run(&[&self.folder], &[]);
         let example = objects(&self.read("example.yaml")).remove(0);
-        let apply = || lab.kubectl(&["apply", "-f"]).arg(self.folder.join("example.yaml")).output().unwrap();
-        eventually("the example applies", || apply().status.success());
+        lab.apply_example_in(&self.folder);
         lab.await_ready(&example);
         host
     }

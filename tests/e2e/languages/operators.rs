@@ -3,8 +3,7 @@
 use super::*;
 
 fn start(lab: &Lab, plugins: &[&str]) -> Host {
-    let files: Vec<_> = plugins.iter().map(|name| built(&format!("plugins/{name}"))).collect();
-    let host = lab.run(&files.iter().map(PathBuf::as_path).collect::<Vec<_>>(), &[]);
+    let host = crate::operators::serve(lab, plugins);
     plugins.iter().filter(|name| **name != "pretend-kubelet").for_each(|name| lab.apply_example(name));
     host
 }

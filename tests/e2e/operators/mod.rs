@@ -14,7 +14,7 @@ mod website;
 use crate::lab::*;
 
 /// A host for some of them, confined to the lab's namespace.
-fn serve(lab: &Lab, plugins: &[&str]) -> Host {
+pub fn serve(lab: &Lab, plugins: &[&str]) -> Host {
     serve_with(lab, plugins, &["--namespace", &lab.name])
 }
 

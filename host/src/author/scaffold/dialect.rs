@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use heck::ToUpperCamelCase;
+use heck::{ToSnakeCase, ToUpperCamelCase};
 use serde_json::{Number, Value};
 
 use super::{
@@ -172,7 +172,13 @@ impl Dialect {
     }
 }
 
-/// An identifier in snake case, and whether the SDK's rule for camel case leads back from it to the member's name.
+/// With `_` at the end, if it would be one of the `reserved` words.
+pub fn snake_case_avoiding(reserved: &str, name: &str) -> String {
+    let word = name.to_snake_case();
+    if reserved.split(' ').any(|taken| taken == word) { word + "_" } else { word }
+}
+
+/// Whether the SDK's rule for camel case leads from the member's identifier, in snake case, back to its name.
 pub fn is_camel_case_of(member: &Member) -> bool {
     let mut words = member.identifier.split('_');
     let first = words.next().unwrap_or_default().to_owned();

@@ -1,10 +1,8 @@
 //! A new project in Python.
 
-use heck::ToSnakeCase;
-
 use super::{
     Blueprint,
-    dialect::{Dialect, Member, is_camel_case_of},
+    dialect::{Dialect, Member, is_camel_case_of, snake_case_avoiding},
 };
 
 /// Keywords, and names that later lines of a class would no longer find.
@@ -16,10 +14,7 @@ pub const DIALECT: Dialect = Dialect {
     scalars: ["Any", "str", "int", "float", "bool"],
     list_type: ("list[", "]"),
     map_type: ("dict[str, ", "]"),
-    identifier: |name| match name.to_snake_case() {
-        word if RESERVED.split(' ').any(|reserved| reserved == word) => word + "_",
-        word => word,
-    },
+    identifier: |name| snake_case_avoiding(RESERVED, name),
     record,
     constants: ["None", "False", "True"],
     list: ("[", "]"),

@@ -1,10 +1,8 @@
 //! A new project in Rust.
 
-use heck::ToSnakeCase;
-
 use super::{
     Blueprint,
-    dialect::{Dialect, Member, is_camel_case_of},
+    dialect::{Dialect, Member, is_camel_case_of, snake_case_avoiding},
 };
 
 const KEYWORDS: &str = "abstract as async await become box break const continue crate do dyn else enum extern false final \
@@ -18,10 +16,7 @@ pub const DIALECT: Dialect = Dialect {
     scalars: ["Value", "String", "i64", "f64", "bool"],
     list_type: ("Vec<", ">"),
     map_type: ("std::collections::BTreeMap<String, ", ">"),
-    identifier: |name| match name.to_snake_case() {
-        word if KEYWORDS.split(' ').any(|keyword| keyword == word) => word + "_",
-        word => word,
-    },
+    identifier: |name| snake_case_avoiding(KEYWORDS, name),
     record,
     constants: ["null", "false", "true"],
     list: ("[", "]"),

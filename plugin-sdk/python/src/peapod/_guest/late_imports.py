@@ -72,16 +72,17 @@ class Shelf:
 def prepare(project: Path) -> None:
     """Packs the standard library, the project, and each package that they import or have loaded."""
     own = [path for path in _modules(project) if not _is_test(path)]
+    own_names = {path.stem for path in own}
     mentioned = {name for path in own for name in _imported_by(path)}
     # The project's own modules are not run early: they may be imported late for a reason.
     for name in (*_HIDDEN, *sorted(mentioned)):
-        if _top(name) not in {path.stem for path in own} | _USELESS:
+        if _top(name) not in own_names | _USELESS:
             # If a call does need the module, it meets the same error at the author's line.
             with suppress(Exception):
                 importlib.import_module(name)
 
     shelf = Shelf()
-    wanted = {*sys.stdlib_module_names, *map(_top, [*sys.modules, *mentioned]), *(path.stem for path in own)}
+    wanted = {*sys.stdlib_module_names, *map(_top, [*sys.modules, *mentioned]), *own_names}
     for name in sorted(wanted - _USELESS):
         for path in _locate(name):
             shelf.add(name, path)
