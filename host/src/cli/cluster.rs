@@ -1,13 +1,13 @@
 //! The options of every command that uses a cluster.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use clap::Args;
 
 use crate::{
     cluster::{Client, Connection, connect},
-    model::text::is_dns_label,
+    model::text::{is_dns_label, parse_duration},
 };
 
 #[derive(Args)]
@@ -19,6 +19,9 @@ pub struct ConnectionArgs {
     /// A context of the kubeconfig [default: its current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
+    /// The time that the API server has to answer. A silent watch is noticed within three times that
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "30s")]
+    request_timeout: Duration,
 }
 
 #[derive(Args)]
@@ -39,7 +42,8 @@ impl ClusterArgs {
 
 impl ConnectionArgs {
     pub async fn connect(&self) -> Result<Client> {
-        connect(&Connection { kubeconfig: self.kubeconfig.clone(), context: self.context.clone() }).await
+        let (kubeconfig, context) = (self.kubeconfig.clone(), self.context.clone());
+        connect(&Connection { kubeconfig, context, deadline: self.request_timeout }).await
     }
 }
 

@@ -59,6 +59,9 @@ impl Diff {
             bar.suspend(|| report.iter().try_for_each(|part| print(part)))?;
         }
         bar.finish_and_clear();
+        for target in preview.abandoned().await {
+            print(&one_line(&format!("leave behind {target}: its controller no longer owns the kind")))?;
+        }
         let [create, change, delete] =
             ["create", "change", "delete"].map(|verb| tally.0.get(verb).map_or(0, HashSet::len));
         print(&format!(

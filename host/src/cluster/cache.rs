@@ -73,6 +73,11 @@ impl Cache {
         feed
     }
 
+    /// Lists every kind again, for a host that takes over: a watch that lags would hide the last leader's writes.
+    pub fn doubt(&self) {
+        self.feeds.lock().values().flatten().filter_map(Weak::upgrade).for_each(|feed| feed.doubt());
+    }
+
     pub(super) fn redefined(&self, definition: &Value) {
         let feeds = self.feeds.lock();
         let affected = feeds.iter().filter(|(kind, _)| crd::defines(definition, kind)).flat_map(|(_, feeds)| feeds);

@@ -1,12 +1,11 @@
 //! Single requests to the API server, for objects of any kind.
 
-use std::{collections::HashMap, error::Error, fmt::Display, sync::Arc, time::Duration};
+use std::{collections::HashMap, fmt::Display, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use http::{
     Method,
     header::{ACCEPT, CONTENT_TYPE},
-    request::Builder,
 };
 use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -21,8 +20,6 @@ use crate::{
     model::{Kind, Object, Resource, Target, json},
 };
 
-pub const DEADLINE: Duration = Duration::from_secs(30);
-
 pub const JSON: &str = "application/json";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
@@ -35,11 +32,13 @@ pub struct Client {
     pub(super) is_impersonating: bool,
     pub(super) acting_as: Option<Arc<str>>,
     pub(super) reviews: Arc<Reviews>,
+    /// For one request. A watch's deadlines follow from it.
+    pub(super) deadline: Duration,
     term: Option<Arc<Term>>,
-    requests: Arc<Mutex<Requests>>,
+    pub(super) requests: Arc<Mutex<Requests>>,
 }
 
-/// How many requests were made, by method and by the status of the answer. Lists and watches are not among them.
+/// How many requests were made, by method and by the status of the answer.
 pub type Requests = HashMap<(Method, Option<u16>), u64>;
 
 #[derive(Deserialize)]
@@ -57,9 +56,10 @@ struct DiscoveredResource {
 }
 
 impl Client {
-    pub(super) fn new(kube: kube::Client, is_impersonating: bool) -> Self {
+    pub(super) fn new(kube: kube::Client, is_impersonating: bool, deadline: Duration) -> Self {
         Self {
             kube,
+            deadline,
             threads: Handle::current(),
             is_impersonating,
             acting_as: None,
@@ -117,8 +117,11 @@ impl Client {
 
     /// A reply that is not an object, in the form that `accept` asks for.
     pub(super) async fn read<T: DeserializeOwned>(&self, url: String, accept: &'static str) -> Reply<T> {
-        json::parse(&self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new()).await?)
-            .map_err(Failure::unanswered)
+        json::parse(&self.text(url, accept).await?).map_err(Failure::unanswered)
+    }
+
+    pub(super) async fn text(&self, url: String, accept: &'static str) -> Reply<String> {
+        self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new()).await
     }
 
     /// Asks the server a question, for which `question` is an object that is not stored.
@@ -139,28 +142,7 @@ impl Client {
     async fn object(&self, target: &Target, method: Method, url: String, content: &'static str, body: String) -> Reply {
         let text =
             self.exchange(http::Request::builder().method(method).uri(url).header(CONTENT_TYPE, content), body).await?;
-        let unreadable = |error: serde_json::Error| {
-            Failure::unanswered(format_args!("the reply is not an object ({:?} error)", error.classify()))
-        };
-        Object::parse(target.kind(), &text).map(Arc::new).map_err(unreadable)
-    }
-
-    async fn exchange(&self, request: Builder, body: String) -> Reply<String> {
-        let request = self.acting_as.iter().fold(request, |request, user| request.header("impersonate-user", &**user));
-        let (request, client) = (request.body(body.into_bytes()).map_err(Failure::unanswered)?, self.clone());
-        self.threads.spawn(async move { client.send(request).await }).await.map_err(Failure::unanswered)?
-    }
-
-    async fn send(&self, request: http::Request<Vec<u8>>) -> Reply<String> {
-        self.check_term()?;
-        let method = request.method().clone();
-        let reply = match tokio::time::timeout(DEADLINE, self.kube.request_text(request)).await {
-            Ok(reply) => reply.map_err(Failure::from),
-            Err(_) => Err(Failure::unanswered(format_args!("no answer within {DEADLINE:?}"))),
-        };
-        let code = reply.as_ref().map_or_else(|failure| failure.code, |_| Some(200));
-        *self.requests.lock().entry((method, code)).or_default() += 1;
-        reply
+        Object::parse(target.kind(), &text).map(Arc::new).map_err(Failure::unreadable)
     }
 }
 
@@ -172,7 +154,9 @@ impl Server for Client {
 
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
         let dry_run = if write.dry_run { "&dryRun=All" } else { "" };
-        let query = format!("?fieldManager={}&fieldValidation=Strict{dry_run}", escape(write.manager));
+        // With a timeout, the server gives up when the host does.
+        let (manager, timeout) = (escape(write.manager), self.deadline.as_millis());
+        let query = format!("?fieldManager={manager}&fieldValidation=Strict&timeout={timeout}ms{dry_run}");
         let url = format!("{}{}{query}", path(target), if write.part == Part::Status { "/status" } else { "" });
         let (method, url, content, body) = match request {
             Request::Create(body) => (Method::POST, collection(target) + &query, JSON, body.to_string()),
@@ -195,23 +179,9 @@ impl Server for Client {
         };
         self.object(target, method, url, content, body).await
     }
-}
 
-impl From<kube::core::Status> for Failure {
-    fn from(status: kube::core::Status) -> Self {
-        Self { code: Some(status.code), message: status.message }
-    }
-}
-
-impl From<kube::Error> for Failure {
-    fn from(error: kube::Error) -> Self {
-        match error {
-            kube::Error::Api(status) => (*status).into(),
-            // The outer layers only name the library that passed the error on.
-            other => Self::unanswered(
-                std::iter::successors(Some(&other as &dyn Error), |error| (*error).source()).last().unwrap_or(&other),
-            ),
-        }
+    fn deadline(&self) -> Duration {
+        self.deadline
     }
 }
 

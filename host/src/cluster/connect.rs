@@ -1,6 +1,6 @@
 //! Finds the cluster and checks that it answers.
 
-use std::{env, path::PathBuf};
+use std::{env, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
 use http::{HeaderValue, header::USER_AGENT};
@@ -12,10 +12,11 @@ use kube::{
 use super::Client;
 
 /// Which cluster to use. With nothing set: `$KUBECONFIG`, `~/.kube/config`, then the pod's account.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Connection {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
+    pub deadline: Duration,
 }
 
 pub async fn connect(connection: &Connection) -> Result<Client> {
@@ -25,7 +26,7 @@ pub async fn connect(connection: &Connection) -> Result<Client> {
     config.headers.push((USER_AGENT, HeaderValue::from_static(concat!("peapod/", env!("CARGO_PKG_VERSION")))));
     let (server, is_impersonating) = (config.cluster_url.to_string(), config.auth_info.impersonate.is_some());
     let client = kube::Client::try_from(config).with_context(|| format!("cannot use the credentials for {server}"))?;
-    let client = Client::new(client, is_impersonating);
+    let client = Client::new(client, is_impersonating, connection.deadline);
     match client.ping().await {
         Ok(()) => Ok(client),
         Err(failure) if failure.code == Some(401) => {

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Cache, Client, client::DEADLINE};
+use super::{Cache, Client};
 use crate::execute::{Failure, Request, Server, Write};
 use crate::model::{Fault, Kind, Manifest, Reason, Target, crd, marks};
+
+const SERVED_WITHIN: Duration = Duration::from_secs(30);
 
 /// Changes none of the CRDs unless the server would accept them all.
 pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -> Result<(), Fault> {
@@ -99,7 +101,7 @@ async fn await_served(client: &Client, target: &Target, definition: &Value) -> R
         }
     };
     let advice = "look for a clash of names in its status";
-    tokio::time::timeout(DEADLINE, served)
+    tokio::time::timeout(SERVED_WITHIN, served)
         .await
         .map_err(|_| Reason::NotServed.because(format!("{target} is still not served: {advice}")))
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::Arc,
+    time::Duration,
 };
 
 use async_trait::async_trait;
@@ -76,6 +77,10 @@ impl Feeds {
         &self.scope.client
     }
 
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
     /// The bytes that the plugin is charged for, and its limit.
     pub fn bytes(&self) -> (usize, usize) {
         (self.budget.used(), self.budget.limit)
@@ -99,9 +104,12 @@ impl Feeds {
 
     /// The objects of a kind that the cache holds now. The listener hears of any others.
     pub fn peek(&self, kind: &Kind) -> Vec<Arc<Object>> {
-        let mut objects = Vec::new();
-        self.everything(kind).0.iter().for_each(|feed| objects.extend(feed.peek().within(None).cloned()));
-        objects
+        self.everything(kind).peek()
+    }
+
+    /// Likewise the children of a kind that the plugin owns, whoever's they are.
+    pub fn peek_children(&self, kind: &Kind) -> Vec<Arc<Object>> {
+        self.children(kind).peek()
     }
 
     pub fn peek_at(&self, kind: &Kind, key: &Key) -> Option<Arc<Object>> {
@@ -195,6 +203,10 @@ impl Spread {
         self.0[0].resource().await
     }
 
+    fn peek(&self) -> Vec<Arc<Object>> {
+        self.0.iter().flat_map(|feed| Vec::from_iter(feed.peek().within(None).cloned())).collect()
+    }
+
     /// The watch that would carry an object of this namespace.
     pub fn covering(&self, namespace: Option<&Arc<str>>) -> Option<&Feed> {
         let covers = |feed: &&Arc<Feed>| feed.namespace.as_ref().zip(namespace).is_none_or(|(own, asked)| own == asked);
@@ -219,5 +231,9 @@ impl Server for Feeds {
 
     fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
         self.cache.learn(kind, object, exists);
+    }
+
+    fn deadline(&self) -> Duration {
+        self.client().deadline
     }
 }

@@ -3,7 +3,7 @@
 //! Watches call in while they hold their store's lock, so nothing here may read the cache.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
     time::Instant,
 };
@@ -21,7 +21,7 @@ use crate::{
     cluster::{Feeds, Filter, Listener},
     egress::Egress,
     engine::Read,
-    model::{Controller, Delta, Key, Kind, Settings, Stamp},
+    model::{Controller, Delta, Key, Kind, Manifest, Settings, Stamp, text::one_line},
     sandbox::Plugin,
 };
 
@@ -31,6 +31,24 @@ pub struct Serving {
     pub feeds: Arc<Feeds>,
     pub settings: Settings,
     pub egress: Arc<Egress>,
+}
+
+impl Serving {
+    /// The watches that could show them are about to close, so this is the last chance to tell.
+    fn warn_of_children_abandoned_by(&self, next: &Manifest) {
+        let owned = self.plugin.manifest.controllers.iter().flat_map(|controller| &controller.owns);
+        for kind in owned.map(|grant| &grant.kind).collect::<BTreeSet<_>>() {
+            let mut children = self.feeds.peek_children(kind);
+            children.retain(|child| next.abandons(kind, child));
+            if let Some(first) = children.first() {
+                let (Manifest { name, version, .. }, others) = (next, children.len() - 1);
+                let (child, advice) = (one_line(&format!("{} {}", kind.name, first.key)), "`peapod diff` lists them");
+                tracing::warn!(
+                    "{name} {version} leaves behind {child} and {others} more, which it no longer owns: {advice}"
+                );
+            }
+        }
+    }
 }
 
 /// A controller, whatever its version, so that two versions never run one subject at once.
@@ -130,6 +148,11 @@ impl Board {
 
     /// Puts a version in service, or with `None` removes the plugin, and wakes all its subjects.
     pub fn serve(&self, name: &str, serving: Option<Arc<Serving>>) {
+        if let Some((before, next)) = self.serving(name).zip(serving.as_ref())
+            && before.plugin.digest != next.plugin.digest
+        {
+            before.warn_of_children_abandoned_by(&next.plugin.manifest);
+        }
         let controllers = serving.iter().flat_map(|serving| &serving.plugin.manifest.controllers);
         let roles: Vec<_> =
             controllers.map(|controller| (&controller.subjects.kind, Arc::new(Role::of(name, controller)))).collect();

@@ -37,8 +37,9 @@ pub struct Delays {
 }
 
 impl Pace {
+    /// Not until two rests have failed to help: a burst of changes is over by then, and a loop is not.
     pub fn is_restless(&self) -> bool {
-        self.echoes >= FREE_ECHOES || self.writes >= FREE_WRITES
+        self.echoes >= FREE_ECHOES || self.writes >= FREE_WRITES + 4
     }
 
     pub fn after(
@@ -108,6 +109,14 @@ mod tests {
             (1..200).any(|call| pace.after(Cause::Outside, &DONE, call % quiet_every != 0, None).rest.is_some())
         };
         assert_eq!([2, 50, 1000].map(rests), [false, false, true]);
+    }
+
+    #[test]
+    fn a_burst_that_ends_during_a_rest_is_not_called_a_loop() {
+        let mut pace = Pace::default();
+        while pace.after(Cause::Outside, &DONE, true, None).rest.is_none() {}
+        pace.after(Cause::Outside, &DONE, true, None);
+        assert!(!pace.is_restless());
     }
 
     #[test]

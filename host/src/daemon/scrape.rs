@@ -64,7 +64,7 @@ impl Scrape {
         }
         for ((method, code), count) in daemon.client.requests() {
             let code = code.map_or_else(|| "<error>".into(), |code| code.to_string());
-            let help = "Requests to the API server, other than the cache's. Any success counts as 200.";
+            let help = "Requests to the API server. Any success counts as 200.";
             let counter = IntCounter::with_opts(options(
                 "rest_client_requests_total",
                 help,

@@ -14,7 +14,7 @@ use crate::model::{
     text::size,
 };
 
-pub const AGENT: &str = concat!("peapod/", env!("CARGO_PKG_VERSION"));
+const AGENT: &str = concat!("peapod/", env!("CARGO_PKG_VERSION"));
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 8 << 20;
 

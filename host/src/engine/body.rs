@@ -31,7 +31,7 @@ pub fn reference(body: &Members) -> Result<Reference, Fault> {
     };
     let metadata = body.get("metadata").unwrap_or(&Value::Null);
     let (Some(name), true) = (metadata["name"].as_str(), metadata.get("namespace").is_none_or(Value::is_string)) else {
-        let advice = "generateName would make a new one on every call, so derive the name from the subject's";
+        let advice = "generateName would make a new one on every call, so derive the name from the subject's, with the SDK's fit_name";
         let problem = "needs metadata.name, and any namespace, as text";
         return Err(Reason::InvalidPlan.because(format!("a planned {} {problem}: {advice}", cut(kind, 100))));
     };

@@ -2,6 +2,8 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use serde_json::{Value, json};
+
 use super::{
     Outside, Permitted, Read, Work, World,
     reads::{Reader, Seen},
@@ -10,6 +12,7 @@ use crate::{
     model::{
         Condition, Controller, Event, Fault, Object, Outcome, Owner, Plan, Reason, Secrets, Target,
         json::drop_nulls,
+        marks,
         status::{Occasion, Report},
         text::{cut, is_qualified_name, is_reason, is_state},
     },
@@ -48,15 +51,30 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// Whether a later version of the subject is still asking for the same, as far as its metadata shows.
+    /// Whether a later version of the subject is still asking for the same.
     pub fn occasion_stands(&self, later: &Object) -> bool {
         let subjects = &self.plugin.manifest.controllers[self.controller].subjects;
         match self.report.occasion {
             Occasion::Deletion => true,
             Occasion::Release => !subjects.matches(later),
-            Occasion::Hold | Occasion::Reconcile => !later.terminating && later.generation == self.subject.generation,
+            Occasion::Hold | Occasion::Reconcile => {
+                let amends_itself = || self.work.puts.iter().any(|put| **put.target() == *self.target);
+                !later.terminating
+                    && later.generation == self.subject.generation
+                    && (amends_itself() || request(later) == request(&self.subject))
+            }
         }
     }
+}
+
+/// What users write and the generation does not count: labels, annotations and, where there is no generation, the body.
+fn request(subject: &Object) -> Value {
+    let Value::Object(mut body) = subject.value() else { return Value::Null };
+    let labels = body.remove("metadata").map(|mut metadata| metadata["labels"].take());
+    body.retain(|name, _| name != "status" && subject.generation.is_none());
+    let mut annotations = subject.metadata().annotations;
+    annotations.retain(|key, _| !marks::is_holder(key));
+    json!([labels, annotations, body])
 }
 
 impl Case {

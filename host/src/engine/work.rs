@@ -45,6 +45,19 @@ impl Default for Work {
 }
 
 impl Put {
+    pub fn target(&self) -> &Permitted<Target> {
+        let (Self::Child(Child { target, .. }) | Self::Amendment(Amendment { target, .. })) = self;
+        target
+    }
+
+    /// Whether the host, and not the garbage collector, must undo it when the subject goes.
+    pub fn outlives(&self, subject: &Object) -> bool {
+        match self {
+            Self::Child(child) => child.needs_finalizer(),
+            Self::Amendment(amendment) => amendment.live.uid != subject.uid,
+        }
+    }
+
     pub fn identity(&self) -> String {
         match self {
             Self::Child(child) => child.target.identity(),
@@ -70,13 +83,9 @@ impl Work {
             removals.extend(check_removal(reader, reference, *options, &wanted, &mut settled).await?);
         }
 
-        let outlives_subject = |put: &Put| match put {
-            Put::Child(child) => child.needs_finalizer(),
-            Put::Amendment(amendment) => amendment.live.uid != case.subject.uid,
-        };
         let finalizer = match (leaving, done) {
             (true, true) => Finalizer::Lift,
-            (false, _) if puts.iter().any(outlives_subject) => Finalizer::Add,
+            (false, _) if puts.iter().any(|put| put.outlives(&case.subject)) => Finalizer::Add,
             _ => Finalizer::Unchanged,
         };
         if finalizer == Finalizer::Lift {
@@ -120,10 +129,8 @@ async fn check_puts(reader: &Reader, plan: &mut Plan, leaving: bool) -> Result<V
     }
     let mut seen = HashSet::new();
     match puts.iter().find(|put| !seen.insert(put.identity())) {
-        Some(Put::Child(Child { target, .. }) | Put::Amendment(Amendment { target, .. })) => {
-            Err(Reason::InvalidPlan
-                .because(format!("{} is planned twice: plan it once, with all its fields", **target)))
-        }
+        Some(put) => Err(Reason::InvalidPlan
+            .because(format!("{} is planned twice: plan it once, with all its fields", **put.target()))),
         None => Ok(puts),
     }
 }

@@ -19,7 +19,7 @@ pub async fn amend(
     amendment: &Amendment,
     memory: &mut Applied,
 ) -> Result<(), Fault> {
-    let intended = Intended::new(&amendment.target, &owner.amender, amendment.part, &amendment.body);
+    let intended = Intended::amendment(amendment, &owner.amender);
     if memory.stands(&intended, &amendment.live) {
         return Ok(());
     }

@@ -3,6 +3,7 @@
 use super::{
     drift::{Applied, Intended},
     failure::Failure,
+    refusals,
     writer::Writer,
 };
 use crate::{
@@ -21,7 +22,7 @@ pub async fn ensure(
     let intended = Intended::new(target, &decision.owner.manager, Part::Main, &child.body);
     let mut live = child.live.clone();
 
-    // A round that only learns of an object, links one or deletes one is followed by another.
+    // A round that only learns of an object, prepares one or deletes one is followed by another.
     for _ in 0..4 {
         match step(child, live.take(), &decision.owner)? {
             Step::Nothing => {
@@ -34,9 +35,17 @@ pub async fn ensure(
                 if child.owner_reference().is_some() && before.metadata().controller().is_none() {
                     confirm_subject(writer, decision).await?;
                 }
-                let after = writer.apply(target, &child.body, &before).await.map_err(failed("update"))?;
-                memory.wrote(&intended, Some(&before), &after);
-                return Ok(());
+                let failure = match writer.apply(target, &child.body, &before).await {
+                    Ok(after) => {
+                        memory.wrote(&intended, Some(&before), &after);
+                        return Ok(());
+                    }
+                    Err(failure) => failure,
+                };
+                let Some(patch) = refusals::emptying_patch(child, &before, &failure) else {
+                    return Err(refusals::explain(writer, child, &failure).await);
+                };
+                live = Some(writer.edit(target, &before, patch).await.map_err(failed("update"))?);
             }
             Step::Create => {
                 memory.admit(&intended)?;
@@ -58,6 +67,7 @@ pub async fn ensure(
             Step::Replace(before) => {
                 memory.admit(&intended)?;
                 writer.rehearse_create(target, &child.body).await.map_err(failed("replace"))?;
+                writer.confirm_occasion(decision).await?;
                 live = writer.delete(target, &before, None).await.map_err(failed("delete"))?;
             }
         }
@@ -68,8 +78,6 @@ pub async fn ensure(
 /// The garbage collector's work on a child can show before the deletion of its subject does.
 /// Undoing that work would refill a deleted subject, or doom a child that was meant to be orphaned.
 async fn confirm_subject(writer: &mut Writer<'_>, decision: &Decision) -> Result<(), Fault> {
-    let (target, subject) = (&decision.target, &decision.subject);
-    let exists =
-        writer.refresh(target, subject).await.map_err(|failure| failure.fault(format_args!("read {}", **target)))?;
-    if exists && writer.newest(subject).terminating == subject.terminating { Ok(()) } else { Err(Fault::superseded()) }
+    let subject = writer.reread_subject(decision).await?;
+    if subject.terminating == decision.subject.terminating { Ok(()) } else { Err(Fault::superseded()) }
 }

@@ -5,8 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use crate::{
-    engine::Part,
-    model::{Backoff, Fault, Object, Reason, Target, json::fingerprint},
+    engine::{Amendment, Part},
+    model::{
+        Backoff, Fault, Object, Reason, Target,
+        json::{departures, fingerprint},
+    },
 };
 
 /// Drift is undone at once this many times in a row. After that it is a fight.
@@ -21,19 +24,34 @@ pub struct Intended<'a> {
     pub manager: &'a str,
     pub part: Part,
     sent: u64,
+    body: &'a Value,
+    /// A JSON pointer to the part of the object that the cache holds.
+    visible: &'static str,
 }
 
 impl<'a> Intended<'a> {
-    pub fn new(target: &'a Target, manager: &'a str, part: Part, body: &Value) -> Self {
-        Self { target, manager, part, sent: fingerprint(body) }
+    pub fn new(target: &'a Target, manager: &'a str, part: Part, body: &'a Value) -> Self {
+        Self { target, manager, part, sent: fingerprint(body), body, visible: "" }
     }
 
-    /// The uid and the fields that the host holds. Whoever changes or removes a field takes it away.
+    pub fn amendment(amendment: &'a Amendment, manager: &'a str) -> Self {
+        let Amendment { target, part, body, .. } = amendment;
+        Self {
+            visible: if target.kind().is_bulky() { "/metadata" } else { "" },
+            ..Self::new(target, manager, *part, body)
+        }
+    }
+
+    /// The uid and the fields that the host holds, since whoever changes or removes a field takes it away. A late write
+    /// of its own, or a restore of etcd, changes only their values: so also where those depart from the plan.
     fn held(&self, object: &Object) -> u64 {
         let mut managers = object.managers.iter();
         let applied = managers
             .find(|manager| manager.applied && *manager.name == *self.manager && Part::of(manager) == self.part);
-        fingerprint(&(&object.uid, applied.map(|manager| manager.fields)))
+        let live = object.value();
+        let both = self.body.pointer(self.visible).zip(live.pointer(self.visible));
+        let departures = both.map(|(planned, live)| departures(planned, live));
+        fingerprint(&(&object.uid, applied.map(|manager| manager.fields), departures))
     }
 }
 
@@ -117,7 +135,8 @@ mod tests {
     #[test]
     fn after_a_write_of_unknown_fate_the_plan_before_it_is_applied_again() {
         let target = Target { resource: crd::resource().into(), key: Key::default() };
-        let [first, second] = [1, 2].map(|value| Intended::new(&target, "manager", Part::Main, &json!(value)));
+        let bodies = [json!(1), json!(2)];
+        let [first, second] = bodies.each_ref().map(|body| Intended::new(&target, "manager", Part::Main, body));
         let (mut memory, live) = (Applied::default(), Object::sample(json!({})));
         memory.wrote(&first, None, &live);
         assert!(memory.stands(&first, &live));

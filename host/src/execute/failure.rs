@@ -1,6 +1,6 @@
 //! A request that did not succeed, and whose fault that is.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use crate::model::{Fault, Reason};
 
@@ -9,11 +9,21 @@ pub struct Failure {
     /// The HTTP status, if the server answered.
     pub code: Option<u16>,
     pub message: String,
+    pub retry_after: Duration,
 }
 
 impl Failure {
     pub fn unanswered(message: impl Display) -> Self {
-        Self { code: None, message: message.to_string() }
+        Self { code: None, message: message.to_string(), retry_after: Duration::ZERO }
+    }
+
+    pub fn refused(code: u16, message: impl Into<String>) -> Self {
+        Self { code: Some(code), message: message.into(), retry_after: Duration::ZERO }
+    }
+
+    /// The parser's own message could quote a Secret.
+    pub fn unreadable(error: serde_json::Error) -> Self {
+        Self::unanswered(format_args!("the reply cannot be read ({:?} error)", error.classify()))
     }
 
     pub fn is_not_found(&self) -> bool {
@@ -44,8 +54,19 @@ impl Failure {
                 (Reason::Rejected, r#"; delete it, or have the plugin set "update": "recreate""#)
             }
             Some(400 | 413 | 422) => (Reason::Rejected, ""),
-            // The server answers a misspelt field in an apply, and an oversized object, with a 500.
-            Some(500) if says("failed to create typed patch object") || says("too large") => (Reason::Rejected, ""),
+            // The server answers a misspelt field or a bad quantity in an apply, and an oversized object, with a 500.
+            Some(500)
+                if [
+                    "failed to create typed patch object",
+                    "failed to convert new object",
+                    "too large",
+                    "larger than max",
+                ]
+                .into_iter()
+                .any(says) =>
+            {
+                (Reason::Rejected, "")
+            }
             _ => (Reason::Unavailable, ""),
         };
         reason.because(format!("cannot {attempt}: {}{advice}", self.message))

@@ -2,9 +2,11 @@
 
 mod amendments;
 mod children;
+mod doubts;
 mod drift;
 mod failure;
 mod finalizers;
+mod refusals;
 mod run;
 mod server;
 mod status;

@@ -4,6 +4,7 @@ use std::{collections::HashMap, time::Instant};
 
 use super::{
     Change, Server, amendments, children,
+    doubts::Doubts,
     drift::Applied,
     finalizers,
     status::{self, StatusMemory},
@@ -17,12 +18,13 @@ use crate::{
     },
 };
 
-/// What the host remembers about one subject to spare requests. Losing it changes no result.
+/// What the host remembers about one subject to spare requests, and of writes that may still land.
 #[derive(Default)]
 pub struct Memory {
     uid: Box<str>,
     applied: HashMap<String, Applied>,
     status: StatusMemory,
+    doubts: Doubts,
     /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
     cleanup_fault: Option<Fault>,
 }
@@ -33,7 +35,7 @@ pub struct Executed {
     pub changes: Vec<Change>,
     /// All that this turn has to say, whether or not the turn before said it too.
     pub events: Vec<Event>,
-    /// When a correction that was held back is due.
+    /// When a correction or a clean-up that was held back is due.
     pub resume_at: Option<Instant>,
 }
 
@@ -41,6 +43,7 @@ pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memo
     if memory.uid != decision.subject.uid {
         *memory = Memory { uid: decision.subject.uid.clone(), ..Memory::default() };
     }
+    memory.doubts.forget_old();
     let mut run =
         Run { writer: Writer::new(server, &decision.owner), decision, report: decision.report.clone(), memory };
     if let Err(fault) = run.write().await {
@@ -50,7 +53,8 @@ pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memo
     if !run.is_superseded() {
         events.extend(decision.events.iter().cloned().chain(verdict_event(&run.report)));
     }
-    let resume_at = run.memory.applied.values().filter_map(Applied::held_until).min();
+    let resume_at =
+        run.memory.applied.values().filter_map(Applied::held_until).chain(run.memory.doubts.open_until()).min();
     Executed { verdict: run.report.verdict, changes: run.writer.changes, events, resume_at }
 }
 
@@ -79,9 +83,8 @@ impl Run<'_> {
         if !takes_away {
             return Ok(());
         }
-        // A newer version may want what this one does not.
-        if !self.decision.occasion_stands(&self.writer.newest(&self.decision.subject)) {
-            return Err(Fault::superseded());
+        if !cleanup.is_empty() {
+            self.writer.confirm_occasion(self.decision).await?;
         }
 
         self.report.verdict = self.decision.report.verdict.clone();
@@ -110,6 +113,11 @@ impl Run<'_> {
                 Put::Amendment(amendment) => amendments::amend(writer, &decision.owner, amendment, &mut memory).await,
             };
             self.memory.applied.insert(identity, memory);
+            if written.as_ref().is_err_and(|fault| fault.reason == Reason::Unavailable)
+                && put.outlives(&decision.subject)
+            {
+                self.memory.doubts.add(put.target(), writer.deadline());
+            }
             match written {
                 Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
                 written => faults.extend(written.err()),
@@ -131,6 +139,7 @@ impl Run<'_> {
         }
         Fault::combine(&faults).map_or(Ok(()), Err)?;
         if self.decision.work.finalizer == Finalizer::Lift {
+            self.memory.doubts.settle(&mut self.writer).await?;
             finalizers::lift(&mut self.writer, self.decision).await?;
         }
         Ok(())

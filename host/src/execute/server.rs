@@ -1,6 +1,6 @@
 //! The few requests that carrying out a decision needs.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -19,6 +19,10 @@ pub trait Server: Send + Sync {
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply;
     /// Hears what a reply showed, in case there is a cache to keep in step.
     fn learn(&self, _kind: &Kind, _object: &Arc<Object>, _exists: bool) {}
+    /// For how long a write that got no answer may still take effect.
+    fn deadline(&self) -> Duration {
+        Duration::ZERO
+    }
     fn now(&self) -> jiff::Timestamp {
         jiff::Timestamp::now()
     }

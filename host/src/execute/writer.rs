@@ -1,13 +1,13 @@
 //! Makes one decision's writes, each to a permitted target, and keeps the cache and a record in step.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Failure, Reply, Request, Server, Write, found, is_gone, metadata_patch};
 use crate::{
     engine::{Amendment, Decision, Part, Permitted},
-    model::{Fault, Object, Owner, Stamp, Target, json::Members},
+    model::{Fault, Object, Owner, Stamp, Target, json::Members, status::Occasion},
 };
 
 /// How often a write that is tied to a version is tried before a busy object wins.
@@ -63,6 +63,10 @@ impl<'a> Writer<'a> {
         self.server.now()
     }
 
+    pub fn deadline(&self) -> Duration {
+        self.server.deadline()
+    }
+
     pub fn newest(&self, object: &Arc<Object>) -> Arc<Object> {
         self.newest.get(&object.uid).unwrap_or(object).clone()
     }
@@ -70,6 +74,24 @@ impl<'a> Writer<'a> {
     /// Whether this very object still exists. If so, [`Self::newest`] is up to date.
     pub async fn refresh(&mut self, target: &Permitted<Target>, object: &Object) -> Reply<bool> {
         Ok(self.get(target).await?.is_some_and(|live| live.uid == object.uid))
+    }
+
+    /// The subject as the server has it. Fails if it has gone.
+    pub async fn reread_subject(&mut self, decision: &Decision) -> Result<Arc<Object>, Fault> {
+        let Decision { target, subject, .. } = decision;
+        let exists =
+            self.refresh(target, subject).await.map_err(|failure| failure.fault(format_args!("read {}", **target)))?;
+        if exists { Ok(self.newest(subject)) } else { Err(Fault::superseded()) }
+    }
+
+    /// Before anything is taken away: the cache can lag, and a newer version may want what this one does not.
+    pub async fn confirm_occasion(&mut self, decision: &Decision) -> Result<(), Fault> {
+        let is_just_written = self.changes.last().is_some_and(|change| change.target == *decision.target);
+        let subject = match is_just_written || decision.report.occasion == Occasion::Deletion {
+            true => self.newest(&decision.subject),
+            false => self.reread_subject(decision).await?,
+        };
+        if decision.occasion_stands(&subject) { Ok(()) } else { Err(Fault::superseded()) }
     }
 
     /// Reads past the cache, and shows it the result: a stranger's change must not pass for the echo of a later write.
@@ -139,6 +161,13 @@ impl<'a> Writer<'a> {
     pub async fn edit_metadata(&mut self, target: &Permitted<Target>, live: &Object, metadata: Value) -> Reply {
         let edited = self.server.write(target, Request::Merge(&metadata_patch(live, metadata)), self.write()).await?;
         Ok(self.record(Action::Marked, target, Some(live), edited))
+    }
+
+    /// Likewise for a merge patch of its content.
+    pub async fn edit(&mut self, target: &Permitted<Target>, live: &Object, mut patch: Value) -> Reply {
+        patch["metadata"] = metadata_patch(live, json!({}))["metadata"].take();
+        let edited = self.server.write(target, Request::Merge(&patch), self.write()).await?;
+        Ok(self.record(Action::Updated, target, Some(live), edited))
     }
 
     pub async fn replace_status(&mut self, target: &Permitted<Target>, status: &Members, live: &Object) -> Reply {

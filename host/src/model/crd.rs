@@ -104,14 +104,17 @@ fn add_conventions(version: &mut Members, keeper: &Controller) {
     object_at(object_at(version, "subresources"), "status");
 
     let root = object_at(object_at(version, "schema"), "openAPIV3Schema");
+    let is_open = root.get("x-kubernetes-preserve-unknown-fields") == Some(&true.into());
     let status = object_at(object_at(root, "properties"), "status");
+    // A status that only an open root allowed must stay open.
+    let is_open = is_open && status.is_empty();
     status.insert("type".into(), "object".into());
     // The host must be able to report a failure before the plugin has set any status.
     for demand in ["required", "oneOf"] {
         status.remove(demand);
     }
     // A map cannot have named fields too.
-    if status.remove("additionalProperties").is_some() {
+    if status.remove("additionalProperties").is_some() || is_open {
         status.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
     }
     let fields = object_at(status, "properties");

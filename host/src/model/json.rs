@@ -80,6 +80,18 @@ pub fn agrees(planned: &Value, live: &Value) -> bool {
     }
 }
 
+/// What `live` has where it does not agree with `planned`. Objects that others add at the end of a list do not count.
+pub fn departures<'a>(planned: &Value, live: &'a Value) -> Vec<&'a Value> {
+    match planned {
+        Value::Object(planned) => planned.iter().flat_map(|(name, value)| departures(value, &live[name])).collect(),
+        Value::Array(planned) if planned.iter().any(Value::is_object) => {
+            planned.iter().enumerate().flat_map(|(index, item)| departures(item, &live[index])).collect()
+        }
+        _ if planned == live => Vec::new(),
+        _ => vec![live],
+    }
+}
+
 /// Every string within a value.
 pub fn texts(value: &Value) -> Vec<&str> {
     match value {

@@ -11,7 +11,7 @@ pub struct Manager {
     pub name: Box<str>,
     /// Whether the fields were set by server-side apply rather than by an update.
     pub applied: bool,
-    /// Changes whenever the manager gains or loses a field.
+    /// Changes whenever the manager gains or loses a field, or changes one in another second.
     pub fields: u64,
     /// Present for the status subresource; filled in only for the host's own managers.
     pub status: Option<Box<StatusFields>>,
@@ -32,6 +32,7 @@ struct Entry<'a> {
     operation: String,
     #[serde(default)]
     subresource: String,
+    time: Option<String>,
     #[serde(borrow, rename = "fieldsV1")]
     fields: Option<&'a RawValue>,
 }
@@ -50,7 +51,7 @@ pub(super) fn parse(managed_fields: &RawValue) -> serde_json::Result<Box<[Manage
         Manager {
             name: entry.manager.into(),
             applied: entry.operation == "Apply",
-            fields: json::fingerprint(fields),
+            fields: json::fingerprint(&(fields, entry.time)),
             status,
         }
     };

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Kind, Object, Resource, Selector, crd, json,
+    Kind, Object, Resource, Selector, crd, json, marks,
     text::{is_dns_label, is_qualified_name, is_state},
 };
 
@@ -227,6 +227,14 @@ impl Manifest {
 
     pub fn names_plural_of(&self, kind: &Kind) -> bool {
         self.hints(kind).any(|hint| hint.plural.is_some())
+    }
+
+    /// Whether an object is a child that one of this plugin's controllers made and none looks after any more.
+    pub fn abandons(&self, kind: &Kind, object: &Object) -> bool {
+        let maker = marks::maker(object);
+        let Some((_, name)) = maker.filter(|(plugin, _)| *plugin == self.name) else { return false };
+        let controller = self.controllers.iter().filter(|controller| controller.name == name);
+        !controller.flat_map(|controller| &controller.owns).any(|grant| grant.kind.is(kind.group(), &kind.name))
     }
 
     /// Every kind that a controller declares.

@@ -59,6 +59,14 @@ pub fn owner_ids(object: &Object) -> impl Iterator<Item = &str> {
     object.owner_label().into_iter().chain(amenders)
 }
 
+/// The plugin and the controller that a proven child says it belongs to.
+pub fn maker(object: &Object) -> Option<(String, String)> {
+    let manager = manager(object.owner_label()?);
+    let owner = object.metadata().annotations.remove(MANAGED_BY)?;
+    let (plugin, controller) = owner.split(' ').next()?.split_once('/')?;
+    object.writers().any(|writer| *writer.name == manager).then(|| (plugin.into(), controller.into()))
+}
+
 /// The field manager of a plugin's CRDs.
 pub fn crd_manager(plugin: &str) -> String {
     format!("peapod-crd:{plugin}")

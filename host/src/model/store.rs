@@ -117,17 +117,19 @@ impl Store {
         self.set(&key, exists.then_some(object), false)
     }
 
-    /// Takes in a whole list that was asked for at `began`, and reports every difference.
-    pub fn replace(&mut self, listed: Vec<Arc<Object>>, began: Instant) -> Vec<Delta> {
-        let newest = listed.iter().map(|object| &object.version).reduce(|a, b| if b > a { b } else { a });
-        self.reached = newest.cloned().unwrap_or_default();
+    /// Takes in a whole list of this version that was asked for at `began`, and reports every difference.
+    pub fn replace(&mut self, listed: Vec<Arc<Object>>, version: Version, began: Instant) -> Vec<Delta> {
+        self.reached = version;
         let mut next: BTreeMap<Key, Option<Arc<Object>>> = self.objects.keys().map(|key| (key.clone(), None)).collect();
         next.extend(listed.into_iter().map(|object| (object.key.clone(), Some(object))));
 
         // The list is the truth about every write made before it, even after etcd was restored.
         self.ahead.retain(|key, written| {
-            let listed = next.get(key).and_then(Option::as_ref);
-            written.at >= began && !listed.is_some_and(|object| written.is_shown_by(object, true))
+            let is_shown = match next.get(key).and_then(Option::as_ref) {
+                Some(listed) => written.is_shown_by(listed, true),
+                None => self.reached >= written.version,
+            };
+            written.at >= began && !is_shown
         });
         next.retain(|key, _| !self.ahead.contains_key(key));
         next.into_iter().filter_map(|(key, object)| self.set(&key, object, true)).collect()
@@ -239,7 +241,11 @@ mod tests {
                     6..=8 => sim.deliver(rng.usize(..4)),
                     _ => {
                         sim.unsent.clear();
-                        let deltas = sim.store.replace(sim.server.values().cloned().collect(), now);
+                        let deltas = sim.store.replace(
+                            sim.server.values().cloned().collect(),
+                            Version(sim.version.to_string().into()),
+                            now,
+                        );
                         sim.hear(deltas);
                     }
                 }
@@ -271,7 +277,7 @@ mod tests {
         let mut store = Store::default();
         let listed = ["a", "ab", "b"]
             .map(|namespace| Object::sample(json!({"metadata": {"name": "n", "namespace": namespace}})));
-        store.replace(listed.to_vec(), Instant::now());
+        store.replace(listed.to_vec(), Version::default(), Instant::now());
         assert_eq!(
             (store.within(Some("a")).count(), store.within(Some("aa")).count(), store.within(None).count()),
             (1, 0, 3)

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use docker_credential::{CredentialRetrievalError as Error, DockerCredential};
 use serde_json::{Value, json};
 
+use super::Image;
 use crate::model::yaml;
 
 #[derive(Clone, Hash)]
@@ -29,8 +30,8 @@ impl Login {
 }
 
 impl Credentials {
-    pub(super) async fn login(&self, registry: &str) -> Result<Option<Login>> {
-        let config = match self {
+    pub(super) async fn login(&self, image: &Image) -> Result<Option<Login>> {
+        let mut config = match self {
             Self::Anonymous => return Ok(None),
             Self::Secret(bytes) => json!({"auths": parse(bytes).context("cannot use the pull Secret")?.get("auths")}),
             Self::Docker => {
@@ -42,6 +43,10 @@ impl Credentials {
                 .with_context(|| format!("cannot read {}", path.display()))?
             }
         };
+        let (registry, entry) = (image.registry.as_str(), closest_entry(&config["auths"], image));
+        if config.is_object() {
+            config["auths"] = entry.map(|entry| json!({registry: entry})).into();
+        }
         let aliases =
             if registry == "docker.io" { &["https://index.docker.io/v1/", "index.docker.io"][..] } else { &[] };
         let servers: Vec<String> = aliases.iter().chain([&registry]).map(|server| server.to_string()).collect();
@@ -73,6 +78,24 @@ fn parse(bytes: &[u8]) -> Result<Value> {
         .map_err(|error| anyhow!("it is not valid JSON at line {}: log in again to rewrite it", error.line()))
 }
 
+/// As the kubelet chooses: `*` stands for one part of a host's name, and the longest path that fits wins.
+fn closest_entry(auths: &Value, image: &Image) -> Option<Value> {
+    let fit = |key: &str| {
+        let place = key.split_once("://").map_or(key, |(_, place)| place).trim_end_matches('/');
+        let (host, path) = place.split_once('/').unwrap_or((place, ""));
+        let host = if ["index.docker.io", "registry-1.docker.io"].contains(&host) { "docker.io" } else { host };
+        let [written, asked] = [host, &image.registry].map(|host| Vec::from_iter(host.split('.')));
+        let is_host = written.len() == asked.len()
+            && written.iter().zip(asked).all(|(written, asked)| *written == "*" || written.eq_ignore_ascii_case(asked));
+        let is_under = path.is_empty() || format!("{}/", image.repository).starts_with(&format!("{path}/"));
+        // Docker ignores the path of a URL, as in its own https://index.docker.io/v1/.
+        (is_host && (is_under || key.contains("://"))).then_some((is_under, path.len(), !host.contains('*')))
+    };
+    let entries = auths.as_object()?.iter().filter_map(|(key, entry)| Some((fit(key)?, entry.as_object()?)));
+    let (_, entry) = entries.max_by_key(|(fit, _)| *fit)?;
+    Some(entry.iter().filter(|(_, value)| *value != "").map(|(name, value)| (name, value.clone())).collect())
+}
+
 fn look_up(config: &Value, server: &str) -> Result<Option<Login>> {
     match docker_credential::get_credential_from_reader(config.to_string().as_bytes(), server) {
         Ok(DockerCredential::UsernamePassword(user, password)) => Ok(Some(Login { user, password })),
@@ -97,8 +120,20 @@ mod tests {
     async fn a_pull_secret_gives_only_its_own_entries_and_runs_no_helper() {
         let config = json!({"auths": {"https://a.io:5000": {"auth": "dTpwOnE="}}, "credsStore": "missing"});
         let secret = Credentials::Secret(format!("\u{feff}{config}\r\n").into());
-        let login = secret.login("a.io:5000").await.unwrap().unwrap();
+        let login = secret.login(&"a.io:5000/p".parse().unwrap()).await.unwrap().unwrap();
         assert_eq!((&*login.user, &*login.password), ("u", "p:q"));
-        assert!(secret.login("a.io").await.unwrap().is_none());
+        assert!(secret.login(&"a.io/p".parse().unwrap()).await.unwrap().is_none());
+    }
+
+    #[tokio::test]
+    async fn the_closest_entry_is_used_and_empty_fields_are_not() {
+        let keys = ["*.a.io", "r.a.io", "r.a.io/team", "https://r.a.io/team/deep", "https://index.docker.io/v1/"];
+        let entry = |key| (key, json!({"username": key, "password": "p", "auth": "", "identitytoken": ""}));
+        let secret = Credentials::Secret(json!({"auths": Value::from_iter(keys.map(entry))}).to_string().into());
+        let images = ["other.a.io/p", "r.a.io/teams", "r.a.io/team/p", "r.a.io/team/deep/p", "docker.io/p"];
+        for (image, key) in images.into_iter().zip(keys) {
+            assert_eq!(secret.login(&image.parse().unwrap()).await.unwrap().unwrap().user, key);
+        }
+        assert!(secret.login(&"x.y.a.io/p".parse().unwrap()).await.unwrap().is_none());
     }
 }

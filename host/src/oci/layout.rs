@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Digest;
 use crate::{
@@ -30,7 +30,7 @@ const TITLE: &str = "org.opencontainers.image.title";
 #[derive(Default, Deserialize)]
 pub struct Listing {
     layers: Option<Vec<Descriptor>>,
-    manifests: Option<Vec<Descriptor>>,
+    manifests: Option<Vec<Value>>,
 }
 
 #[derive(Deserialize)]
@@ -52,8 +52,9 @@ impl Listing {
         self.layers.as_deref().unwrap_or_default()
     }
 
-    pub fn manifests(&self) -> &[Descriptor] {
-        self.manifests.as_deref().unwrap_or_default()
+    /// An index is shared with other tools, so an entry that cannot be used does not spoil the rest.
+    pub fn manifests(&self) -> impl Iterator<Item = Descriptor> {
+        self.manifests.iter().flatten().filter_map(|entry| Descriptor::deserialize(entry).ok())
     }
 
     /// A tool that was told no media type still gives the file's name.

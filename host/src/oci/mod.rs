@@ -2,6 +2,7 @@
 //!
 //! Nothing from a registry is used before its digest and any signature are checked, and no error quotes a credential.
 
+mod ask;
 mod credentials;
 mod image;
 mod layout;
@@ -68,7 +69,7 @@ impl Registries {
         }
         let mut failure: Option<anyhow::Error> = None;
         for source in self.routes.sources(pull.image) {
-            let remote = Remote::new(source, pull.credentials, &self.routes)?;
+            let remote = Remote::new(source, "pull", pull.credentials, &self.routes)?;
             match (self.in_time(self.pull_from(&remote, &pull)).await, failure) {
                 (Ok(artifact), _) => return Ok(artifact),
                 (Err(error), None) => failure = Some(error),
@@ -84,9 +85,9 @@ impl Registries {
     pub async fn push(&self, image: &Image, plugin: &Plugin, wasm: Vec<u8>, progress: &Progress) -> Result<Digest> {
         ensure!(image.digest.is_none(), "the digest follows from the plugin: give only a tag");
         let ((config, manifest), remote) =
-            (layout::describe(plugin), Remote::new(image.clone(), &Credentials::Docker, &self.routes)?);
+            (layout::describe(plugin), Remote::new(image.clone(), "pull,push", &Credentials::Docker, &self.routes)?);
         let digest = Digest::of(manifest.as_bytes());
-        self.in_time(push::push(&remote, [config.into(), wasm.into()], manifest, progress)).await?;
+        self.in_time(push::push(&remote, [config.into(), wasm.into()], manifest.into(), progress)).await?;
         Ok(digest)
     }
 

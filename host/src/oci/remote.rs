@@ -1,4 +1,4 @@
-//! Reads from one repository. oci-client would neither cap a reply nor show its `Retry-After`.
+//! Talks to one repository. oci-client would neither cap a reply, nor show its `Retry-After`, nor keep a password from other hosts.
 
 use std::time::Duration;
 
@@ -6,15 +6,16 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use reqwest::{
     Certificate, Client, Method, RequestBuilder, Response, StatusCode, Url,
-    header::{ACCEPT, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE},
+    header::{LINK, LOCATION, RETRY_AFTER, WWW_AUTHENTICATE},
     redirect::Policy,
 };
 use serde_json::Value;
 
 use super::{
     Credentials, Image, Progress, Routes,
+    ask::Ask,
     credentials::Login,
-    layout::{ACCEPTED, MAX_DOCUMENT_BYTES},
+    layout::MAX_DOCUMENT_BYTES,
     retry::{Passing, parse_retry_after, retrying},
     routes::is_loopback,
 };
@@ -25,11 +26,14 @@ use crate::{
 
 const SILENCE: Duration = Duration::from_secs(30);
 const REDIRECTS: usize = 5;
+const PAGES: usize = 10;
 
 pub struct Remote {
     pub image: Image,
-    pub credentials: Credentials,
-    pub routes: Routes,
+    /// What a token is asked for.
+    actions: &'static str,
+    credentials: Credentials,
+    routes: Routes,
     http: Client,
     is_plain: Mutex<bool>,
     pass: Mutex<Option<Pass>>,
@@ -42,12 +46,14 @@ enum Pass {
 }
 
 impl Remote {
-    pub fn new(mut image: Image, credentials: &Credentials, routes: &Routes) -> Result<Self> {
+    pub fn new(mut image: Image, actions: &'static str, credentials: &Credentials, routes: &Routes) -> Result<Self> {
         if image.registry == "docker.io" && !image.repository.contains('/') {
             image.repository.insert_str(0, "library/");
         }
         let roots = Certificate::from_pem_bundle(routes.authorities.join("\n").as_bytes())?;
-        let http = client_builder(roots).redirect(Policy::none()).read_timeout(SILENCE);
+        let http = client_builder(roots).redirect(Policy::none());
+        // An upload hears nothing for as long as it lasts.
+        let http = if actions == "pull" { http.read_timeout(SILENCE) } else { http };
         let is_local = is_loopback(&image.registry);
         let http = if is_local { http.no_proxy() } else { http };
         Ok(Self {
@@ -57,32 +63,62 @@ impl Remote {
             credentials: credentials.clone(),
             routes: routes.clone(),
             image,
+            actions,
         })
     }
 
     /// Settled by the first request.
-    pub fn is_plain(&self) -> bool {
+    fn is_plain(&self) -> bool {
         *self.is_plain.lock()
     }
 
-    pub fn host(&self) -> &str {
+    fn host(&self) -> &str {
         if self.image.registry == "docker.io" { "registry-1.docker.io" } else { &self.image.registry }
     }
 
     /// `path` lies under the repository. `None` means "not found".
     pub async fn get(&self, path: &str, limit: usize, progress: Option<&Progress>) -> Result<Option<Vec<u8>>> {
         retrying(|| async {
-            let Some(reply) = self.request(Method::GET, path).await? else { return Ok(None) };
+            let Some(reply) = self.request(Ask::new(Method::GET, self.url(path)?)).await? else { return Ok(None) };
             self.body(reply, limit, progress).await.map(Some)
         })
         .await
     }
 
-    pub async fn exists(&self, path: &str) -> Result<bool> {
-        Ok(self.request(Method::HEAD, path).await?.is_some())
+    /// A document, with those that follow it by `Link`.
+    pub async fn pages(&self, path: &str) -> Result<Vec<Vec<u8>>> {
+        retrying(|| async {
+            let (mut pages, mut next) = (Vec::new(), Some(self.url(path)?));
+            while let Some(url) = next.take().filter(|_| pages.len() < PAGES)
+                && let Some(reply) = self.request(Ask::new(Method::GET, url)).await?
+            {
+                let link =
+                    reply.headers().get(LINK).and_then(|link| link.to_str().ok()?.strip_prefix('<')?.split_once('>'));
+                next = link
+                    .filter(|(_, relation)| relation.contains("next"))
+                    .and_then(|(url, _)| reply.url().join(url).ok());
+                next = next.filter(|next| next.origin() == reply.url().origin());
+                pages.push(self.body(reply, MAX_DOCUMENT_BYTES, None).await?);
+            }
+            Ok(pages)
+        })
+        .await
     }
 
-    pub fn refusal(&self, status: StatusCode, body: &[u8], retry_after: Duration) -> anyhow::Error {
+    pub fn location(&self, reply: &Response) -> Result<Option<Url>> {
+        let (registry, location) = (&self.image.registry, reply.headers().get(LOCATION));
+        let Some(next) = location.and_then(|location| reply.url().join(location.to_str().ok()?).ok()) else {
+            return Ok(None);
+        };
+        ensure!(
+            self.routes.may_follow(registry, &next),
+            "{registry} redirects to plain HTTP, at {}: name that host with --plain-http",
+            next.origin().ascii_serialization()
+        );
+        Ok(Some(next))
+    }
+
+    fn refusal(&self, status: StatusCode, body: &[u8], retry_after: Duration) -> anyhow::Error {
         let (registry, errors) = (&self.image.registry, serde_json::from_slice::<Value>(body).unwrap_or_default());
         let detail = errors["errors"][0]["message"].as_str().map(|message| format!(" ({})", cut(message, 200)));
         let message = format!("{registry} answered {status}{}", detail.unwrap_or_default());
@@ -93,56 +129,53 @@ impl Remote {
         }
     }
 
-    async fn request(&self, method: Method, path: &str) -> Result<Option<Response>> {
-        let mut reply = self.send(&method, path).await;
+    /// `None` means "not found".
+    pub async fn request(&self, mut ask: Ask<'_>) -> Result<Option<Response>> {
+        let mut reply = self.send(&ask).await;
         // A registry on loopback may have TLS too, and then it makes no sense of plain HTTP.
         let is_puzzled = reply.as_ref().map_or(true, |reply| reply.status() == StatusCode::BAD_REQUEST);
-        if is_puzzled && self.is_plain() && !self.routes.is_plain(&self.image.registry) {
+        if is_puzzled && ask.content.is_none() && self.is_plain() && !self.routes.is_plain(&self.image.registry) {
             *self.is_plain.lock() = false;
-            match self.send(&method, path).await {
+            let mut secure = ask.clone();
+            let _ = secure.url.set_scheme("https");
+            match self.send(&secure).await {
                 Err(error) if !error.to_string().contains("certificate") => *self.is_plain.lock() = true,
-                secure => reply = secure,
+                answer => (ask, reply) = (secure, answer),
             }
         }
         let mut reply = reply?;
         // A host that a redirect led to has no claim on the password.
-        if reply.status() == StatusCode::UNAUTHORIZED && reply.url().origin() == self.url(path)?.origin() {
-            let challenge = reply.headers().get(WWW_AUTHENTICATE).and_then(|header| header.to_str().ok());
-            let pass = self.meet(challenge.unwrap_or_default()).await?;
+        if reply.status() == StatusCode::UNAUTHORIZED && reply.url().origin() == self.url("")?.origin() {
+            let challenges = reply.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
+            let challenges = Vec::from_iter(challenges).join(", ");
+            let pass = self.meet(&challenges).await?;
             *self.pass.lock() = pass;
-            reply = self.send(&method, path).await?;
+            reply = self.send(&ask).await?;
         }
         if reply.status() == StatusCode::NOT_FOUND { Ok(None) } else { self.accepted(reply).await.map(Some) }
     }
 
-    fn url(&self, path: &str) -> Result<Url> {
+    pub fn url(&self, path: &str) -> Result<Url> {
         let scheme = if self.is_plain() { "http" } else { "https" };
         Ok(format!("{scheme}://{}/v2/{}/{path}", self.host(), self.image.repository).parse()?)
     }
 
-    async fn send(&self, method: &Method, path: &str) -> Result<Response> {
+    async fn send(&self, ask: &Ask<'_>) -> Result<Response> {
         let pass = self.pass.lock().clone();
-        self.follow(method, self.url(path)?, pass).await
+        self.follow(ask.clone(), pass, &self.url("")?).await
     }
 
-    /// reqwest would send the pass along again from the second redirect on.
-    async fn follow(&self, method: &Method, mut url: Url, pass: Option<Pass>) -> Result<Response> {
-        let (registry, origin) = (&self.image.registry, url.origin());
+    /// The pass goes only to the origin of `home`. reqwest would send it along again from the second redirect on.
+    async fn follow(&self, mut ask: Ask<'_>, pass: Option<Pass>, home: &Url) -> Result<Response> {
         for _ in 0..=REDIRECTS {
-            let request = self.http.request(method.clone(), url.clone()).header(ACCEPT, ACCEPTED.join(", "));
-            let reply = self.exchange(request, pass.clone().filter(|_| url.origin() == origin)).await?;
-            let location = reply.headers().get(LOCATION).filter(|_| reply.status().is_redirection());
-            let Some(next) = location.and_then(|location| url.join(location.to_str().ok()?).ok()) else {
-                return Ok(reply);
-            };
-            ensure!(
-                self.routes.may_follow(registry, &next),
-                "{registry} redirects to plain HTTP, at {}: name that host with --plain-http",
-                next.origin().ascii_serialization()
-            );
-            url = next;
+            let pass = pass.clone().filter(|_| ask.url.origin() == home.origin());
+            let reply = self.exchange(ask.build(&self.http), pass).await?;
+            match reply.status().is_redirection().then(|| self.location(&reply)).transpose()?.flatten() {
+                Some(next) => ask.url = next,
+                None => return Ok(reply),
+            }
         }
-        bail!("{registry} redirects more than {REDIRECTS} times")
+        bail!("{} redirects more than {REDIRECTS} times", self.image.registry)
     }
 
     async fn exchange(&self, request: RequestBuilder, pass: Option<Pass>) -> Result<Response> {
@@ -156,7 +189,7 @@ impl Remote {
 
     async fn meet(&self, challenge: &str) -> Result<Option<Pass>> {
         let (registry, challenges) = (&self.image.registry, http_auth::parse_challenges(challenge).unwrap_or_default());
-        let login = self.credentials.login(registry).await?;
+        let login = self.credentials.login(&self.image).await?;
         let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) else {
             return Ok(login.map(Pass::Basic));
         };
@@ -171,10 +204,15 @@ impl Remote {
             "{registry} gives out tokens over plain HTTP, at {}: name that host with --plain-http",
             realm.origin().ascii_serialization()
         );
-        let mut asked = vec![("scope", format!("repository:{}:pull", self.image.repository))];
+        let scope = format!("repository:{}:{}", self.image.repository, self.actions);
+        let mut asked =
+            Vec::from_iter(parameter("scope").filter(|named| *named != scope).map(|named| ("scope", named)));
+        asked.insert(0, ("scope", scope));
         asked.extend(parameter("service").map(|service| ("service", service)));
         let reply = match login {
             Some(Login { user, password }) if user == Login::TOKEN_USER => {
+                // This form takes one scope.
+                asked.dedup_by_key(|(name, _)| *name);
                 asked.extend([
                     ("grant_type", "refresh_token".into()),
                     ("client_id", "peapod".into()),
@@ -184,7 +222,7 @@ impl Remote {
             }
             login => {
                 realm.query_pairs_mut().extend_pairs(asked);
-                self.follow(&Method::GET, realm, login.map(Pass::Basic)).await?
+                self.follow(Ask::new(Method::GET, realm.clone()), login.map(Pass::Basic), &realm).await?
             }
         };
         let body = self.body(self.accepted(reply).await?, MAX_DOCUMENT_BYTES, None).await?;

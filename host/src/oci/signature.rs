@@ -17,6 +17,7 @@ use super::{
 /// What comes before the point in the DER of every P-256 public key.
 const P256_PREFIX: &[u8] =
     b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00";
+const SIGNING: &str = "https://sigstore.dev/cosign/sign/v1";
 /// In each format.
 const MAX_SIGNATURES: usize = 64;
 
@@ -93,7 +94,7 @@ impl Claim {
         let (kind, payload) = (envelope["payloadType"].as_str()?, STANDARD.decode(envelope["payload"].as_str()?).ok()?);
         let statement: Value = serde_json::from_slice(&payload).ok()?;
         let hashes = statement["subject"].as_array()?.iter().filter_map(|subject| subject["digest"]["sha256"].as_str());
-        (statement["predicateType"] == "https://sigstore.dev/cosign/sign/v1").then_some(Self {
+        (statement["predicateType"] == SIGNING).then_some(Self {
             names: hashes.filter_map(|hex| format!("sha256:{hex}").try_into().ok()).collect(),
             signature: STANDARD.decode(envelope["signatures"][0]["sig"].as_str()?).ok()?,
             message: [format!("DSSEv1 {} {kind} {} ", kind.len(), payload.len()).into_bytes(), payload].concat(),
@@ -116,13 +117,18 @@ pub(super) async fn verify(remote: &Remote, digest: &Digest, keys: &[PublicKey])
     let mut places = vec![format!("{tag}.sig")];
     // Registries with no referrers API keep the same index under a tag.
     for index in [format!("referrers/{digest}"), tag] {
-        let listing = listing(remote, &index).await?;
-        let newest = listing.manifests().iter().rev().take(MAX_SIGNATURES);
-        places.extend(newest.map(|entry| format!("manifests/{}", entry.digest)));
+        let mut entries = Vec::from_iter(listings(remote, &index).await?.iter().flat_map(Listing::manifests));
+        // So that attestations cannot crowd a signature out.
+        entries.sort_by_key(|entry| {
+            entry.annotations.get("dev.sigstore.bundle.predicateType").is_none_or(|kind| kind == SIGNING)
+        });
+        places.extend(entries.iter().rev().take(MAX_SIGNATURES).map(|entry| format!("manifests/{}", entry.digest)));
     }
     let mut closest = Unverified::Unsigned;
     for place in places {
-        for layer in listing(remote, &place).await?.layers().iter().rev().take(MAX_SIGNATURES) {
+        for layer in
+            listings(remote, &place).await?.pop().unwrap_or_default().layers().iter().rev().take(MAX_SIGNATURES)
+        {
             let beside = layer.annotations.get("dev.cosignproject.cosign/signature");
             let is_bundle = layer.media_type.starts_with("application/vnd.dev.sigstore.bundle");
             if (beside.is_none() && !is_bundle) || layer.size > MAX_DOCUMENT_BYTES {
@@ -144,9 +150,9 @@ pub(super) async fn verify(remote: &Remote, digest: &Digest, keys: &[PublicKey])
 }
 
 /// Registries have many ways to say that they have no such thing, so only an outage is an error.
-async fn listing(remote: &Remote, path: &str) -> Result<Listing> {
-    match remote.get(path, MAX_DOCUMENT_BYTES, None).await {
+async fn listings(remote: &Remote, path: &str) -> Result<Vec<Listing>> {
+    match remote.pages(path).await {
         Err(error) if error.is::<Passing>() => Err(error),
-        reply => Ok(reply.ok().flatten().and_then(|bytes| Listing::parse(&bytes).ok()).unwrap_or_default()),
+        pages => Ok(pages.iter().flatten().filter_map(|page| Listing::parse(page).ok()).collect()),
     }
 }

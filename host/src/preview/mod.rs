@@ -11,11 +11,13 @@ use tokio::sync::Notify;
 
 pub use self::{diff::Previewed, dry_run::Difference};
 use crate::{
-    cluster::{Cache, Client, Feeds, Filter, Listener, LiveWorld, Scope},
+    cluster::{Cache, Client, Feeds, Filter, Listener, LiveWorld, Scope, Search},
     egress::Egress,
     engine::{Case, Outside, Permitted, Read, decide},
     fixture::{Capture, Recorder},
-    model::{Delta, Fault, Kind, Object, Owner, Reason, Settings, Target, http, json::object_at},
+    model::{
+        Delta, Fault, Kind, Object, Owner, Reason, Settings, Target, http, json::object_at, marks, text::one_line,
+    },
     sandbox::Plugin,
 };
 
@@ -86,6 +88,15 @@ impl Preview {
             bail!("{} has no controller for that kind: choose one of {}", self.plugin.manifest.name, kinds.join(", "));
         }
         Ok(subjects)
+    }
+
+    /// The children of kinds or controllers that this version has dropped. Kinds that cannot be listed are left out.
+    pub async fn abandoned(&self) -> Vec<Target> {
+        let search =
+            Search { client: self.feeds.client(), namespace: self.namespace.as_deref(), selector: marks::OWNER };
+        let findings = search.find(|target, object| self.plugin.manifest.abandons(target.kind(), object)).await;
+        findings.faults.iter().for_each(|fault| tracing::debug!("{}", one_line(&fault.message)));
+        findings.objects.into_iter().map(|(target, _)| target).collect()
     }
 
     /// `None` if the object has gone, or is not the controller's business.

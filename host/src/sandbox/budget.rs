@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::limits::{EFFECTS, JSON_DEPTH, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
+use super::limits::{EFFECTS, JSON_DEPTH, MODULE_INSTANCES, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
 use crate::model::{Fault, Reason, json, text::size};
 
 pub fn exceeded(limit: impl std::fmt::Display, advice: &str) -> Fault {
@@ -94,7 +94,7 @@ impl wasmtime::ResourceLimiter for MemoryBudget {
     }
 
     fn instances(&self) -> usize {
-        200
+        MODULE_INSTANCES
     }
 
     fn tables(&self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use wasmtime::{Store, Trap, UpdateDeadline};
+use wasmtime::{CallHook, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtxView, WasiView};
 
 use super::{
@@ -48,6 +48,13 @@ impl Call {
         store.limiter(|call| &mut call.memory);
         // Many strings in one list can share the same bytes of guest memory.
         store.set_hostcall_fuel(limits.memory);
+        // Epochs are checked in loops and functions, and a long row of calls to the host has neither.
+        store.call_hook(|store, hook| match store.data() {
+            call if matches!(hook, CallHook::CallingHost) && call.stopwatch.elapsed() > call.limits.time => {
+                Err(late(call.limits).into())
+            }
+            _ => Ok(()),
+        });
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
             store.data().output.check()?;
@@ -70,10 +77,7 @@ impl Call {
         tokio::select! {
             biased;
             result = guest => result,
-            () = stopwatch.reaches(limits.time) => {
-                let limit = format_args!("time limit of {:?}", limits.time);
-                Err(exceeded(limit, "use wake-after to wait, or raise --call-timeout (limits.callTimeout in a Plugin)").into())
-            }
+            () = stopwatch.reaches(limits.time) => Err(late(limits).into()),
         }
     }
 
@@ -102,6 +106,11 @@ impl Call {
     pub fn limits(&self) -> Limits {
         self.limits
     }
+}
+
+fn late(limits: Limits) -> Fault {
+    let limit = format_args!("time limit of {:?}", limits.time);
+    exceeded(limit, "use wake-after to wait, or raise --call-timeout (limits.callTimeout in a Plugin)")
 }
 
 impl WasiView for Call {

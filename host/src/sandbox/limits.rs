@@ -1,4 +1,4 @@
-//! Every limit that the sandbox sets. `docs/contract.md` lists them for authors.
+//! Every limit that the sandbox sets. `docs/limits.md` lists them.
 
 use std::time::Duration;
 
@@ -20,6 +20,9 @@ pub const EFFECTS: usize = 100;
 pub const LOG_BYTES: usize = MIB / 4;
 pub const RANDOM_BYTES: usize = MIB;
 pub const TABLE_ELEMENTS: usize = 1_000_000;
+pub const MODULE_INSTANCES: usize = 200;
+/// Each takes up to 32 bytes.
+pub const INSTANCE_ENTRIES: usize = 4_000_000;
 pub const WASI_HANDLES: usize = 10_000;
 /// Instances of one plugin at once, which bounds its share of memory and of the processor.
 pub const INSTANCES: usize = 4;

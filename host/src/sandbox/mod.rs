@@ -13,6 +13,7 @@ mod limits;
 mod output;
 mod plugin;
 mod wasi;
+mod weight;
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -13,6 +13,7 @@ use super::{
     contract::PluginPre,
     explain,
     limits::{COMPONENT_BYTES, INSTANCES},
+    weight,
 };
 use crate::model::{
     Fault, Manifest, Outcome, Plan,
@@ -96,9 +97,13 @@ impl Sandbox {
         let sandbox = self.clone();
         let look_up = move || {
             let hash = sha256(&wasm);
-            (sandbox.cache.get(&hash), hash, wasm)
+            let cached = sandbox.cache.get(&hash);
+            if cached.is_none() {
+                weight::check(&wasm)?;
+            }
+            anyhow::Ok((cached, hash, wasm))
         };
-        let (cached, hash, wasm) = spawn_blocking(look_up).await?;
+        let (cached, hash, wasm) = spawn_blocking(look_up).await??;
         if let Some(component) = cached {
             return Ok((hash, component));
         }

@@ -106,6 +106,7 @@ impl Site {
         // A host that cannot see the Plugins would only keep a better one out.
         self.home.listed().await;
         self.election.win().await;
+        [&self.daemon.cache, self.home.feeds.cache()].iter().for_each(|cache| cache.doubt());
         info!("leading, by {}", self.election.lease);
         show(true);
         self.admin.set_ready();

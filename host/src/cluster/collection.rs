@@ -1,0 +1,153 @@
+//! Lists and watches the objects of one kind, as text.
+//!
+//! kube's watcher would hide versions, `Retry-After` and the way a stream ended, and reopen a broken one with no pause.
+
+use std::{sync::Arc, time::Duration};
+
+use http::header::ACCEPT;
+use http_body_util::BodyExt;
+use kube::{client::Body, core::Status};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{
+    Client,
+    client::{JSON, collection, escape},
+};
+use crate::{
+    execute::{Failure, Reply},
+    model::{Key, Kind, Object, Resource, Target, Version},
+};
+
+const PAGE_SIZE: usize = 250;
+const HEADERS: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+const HEADER: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+
+#[derive(Clone, Copy)]
+pub struct Collection<'a> {
+    pub client: &'a Client,
+    pub resource: &'a Arc<Resource>,
+    pub namespace: Option<&'a str>,
+    pub selector: &'a str,
+    pub has_bodies: bool,
+}
+
+pub struct Page {
+    pub objects: Vec<Arc<Object>>,
+    /// The same on every page of one list.
+    pub version: Version,
+    pub next: Option<String>,
+}
+
+pub enum Event {
+    Stored(Arc<Object>),
+    Deleted(Arc<Object>),
+    Bookmark(Version),
+}
+
+pub struct Events {
+    kind: Kind,
+    body: Body,
+    unread: Vec<u8>,
+    /// Where in `unread` the next line begins, and how far it is known not to end.
+    line: std::ops::Range<usize>,
+}
+
+#[derive(Deserialize)]
+struct List<'a> {
+    metadata: ListMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ListMetadata {
+    resource_version: Box<str>,
+    r#continue: String,
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    r#type: &'a str,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+impl Collection<'_> {
+    /// The first page, or the one that `next` of the page before names.
+    pub async fn page(&self, next: Option<String>) -> Reply<Page> {
+        self.list(PAGE_SIZE, &next.unwrap_or_default()).await
+    }
+
+    /// The version that the server's storage has reached.
+    pub async fn version(&self) -> Reply<Version> {
+        Ok(Self { selector: "", has_bodies: false, ..*self }.list(1, "").await?.version)
+    }
+
+    /// The server ends the stream after `lifetime`, in whole seconds.
+    pub async fn watch(&self, after: &Version, lifetime: Duration) -> Reply<Events> {
+        let (after, seconds) = (escape(&after.0), lifetime.as_secs());
+        let url = format!(
+            "{}&watch=true&allowWatchBookmarks=true&resourceVersion={after}&timeoutSeconds={seconds}",
+            self.url()
+        );
+        let request = http::Request::get(url).header(ACCEPT, if self.has_bodies { JSON } else { HEADER });
+        let body = self.client.stream(request).await?;
+        Ok(Events { kind: self.resource.kind.clone(), body, unread: Vec::new(), line: 0..0 })
+    }
+
+    async fn list(&self, limit: usize, next: &str) -> Reply<Page> {
+        let url = format!("{}&limit={limit}&continue={}", self.url(), escape(next));
+        let text = self.client.text(url, if self.has_bodies { JSON } else { HEADERS }).await?;
+        let List { metadata, items } = serde_json::from_str(&text).map_err(Failure::unreadable)?;
+        Ok(Page {
+            objects: items.into_iter().flatten().map(|item| parse(&self.resource.kind, item)).collect::<Reply<_>>()?,
+            version: Version(metadata.resource_version),
+            next: Some(metadata.r#continue).filter(|next| !next.is_empty()),
+        })
+    }
+
+    fn url(&self) -> String {
+        let key = Key::new(self.namespace.filter(|_| self.resource.namespaced), "");
+        format!(
+            "{}?labelSelector={}",
+            collection(&Target { resource: self.resource.clone(), key }),
+            escape(self.selector)
+        )
+    }
+}
+
+impl Events {
+    /// `None` once the stream has ended, whoever ended it. Dropping the future loses nothing.
+    pub async fn next(&mut self) -> Option<Reply<Event>> {
+        loop {
+            if let Some(length) = self.unread[self.line.end..].iter().position(|byte| *byte == b'\n') {
+                let (start, end) = (self.line.start, self.line.end + length + 1);
+                self.line = end..end;
+                return Some(event(&self.kind, &self.unread[start..end]));
+            }
+            // Into a new buffer, so that an idle watch does not keep the room of its largest object.
+            if self.line.start > 0 {
+                self.unread = self.unread[self.line.start..].to_vec();
+            }
+            self.line = 0..self.unread.len();
+            let frame = self.body.frame().await?.ok()?;
+            frame.data_ref().iter().for_each(|data| self.unread.extend_from_slice(data));
+        }
+    }
+}
+
+fn event(kind: &Kind, line: &[u8]) -> Reply<Event> {
+    let Line { r#type, object } = serde_json::from_slice(line).map_err(Failure::unreadable)?;
+    match r#type {
+        "ERROR" => Err(serde_json::from_str::<Status>(object.get()).map_or_else(Failure::unreadable, Failure::from)),
+        "BOOKMARK" => Ok(Event::Bookmark(parse(kind, object)?.version.clone())),
+        "DELETED" => parse(kind, object).map(Event::Deleted),
+        _ => parse(kind, object).map(Event::Stored),
+    }
+}
+
+fn parse(kind: &Kind, object: &RawValue) -> Reply {
+    Object::parse(kind, object.get()).map(Arc::new).map_err(Failure::unreadable)
+}

@@ -1,0 +1,90 @@
+//! Looks through every kind that a cluster serves, for what no manifest points to.
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde::Deserialize;
+
+use super::{Client, client::JSON, collection::Collection};
+use crate::{
+    execute::{Reply, found},
+    model::{Fault, Object, Target},
+};
+
+#[derive(Deserialize)]
+struct Groups {
+    groups: Vec<Group>,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    versions: Vec<GroupVersion>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GroupVersion {
+    group_version: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    pub client: &'a Client,
+    /// With one, cluster-scoped kinds are left out.
+    pub namespace: Option<&'a str>,
+    pub selector: &'a str,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Their metadata.
+    pub objects: Vec<(Target, Arc<Object>)>,
+    /// One broken kind does not stop the rest.
+    pub faults: Vec<Fault>,
+}
+
+impl Search<'_> {
+    pub async fn find(&self, wanted: impl Fn(&Target, &Object) -> bool) -> Findings {
+        let (Self { client, namespace, selector }, mut findings) = (*self, Findings::default());
+        let groups = client.read("/apis".into(), JSON).await.unwrap_or_else(|failure| {
+            findings.faults.push(failure.fault("list the cluster's kinds"));
+            Groups { groups: Vec::new() }
+        });
+        let versions = groups.groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
+        let mut searched = HashSet::new();
+        for api_version in ["v1".to_owned()].into_iter().chain(versions) {
+            let resources = client.resources(&api_version).await.unwrap_or_else(|failure| {
+                findings.faults.push(failure.fault(format_args!("list the kinds of {api_version}")));
+                Vec::new()
+            });
+            for resource in resources.into_iter().filter(|resource| resource.namespaced || namespace.is_none()) {
+                let (kind, resource) = (resource.kind.clone(), &Arc::new(resource));
+                let collection = Collection { client, resource, namespace, selector, has_bodies: false };
+                // Events are many, and nothing holds them. "Not found" is a CRD that was deleted a moment ago.
+                if &*kind.name != "Event"
+                    && searched.insert((kind.group().to_owned(), kind.name.clone()))
+                    && let Err(failure) = found(findings.add(collection, &wanted).await)
+                {
+                    findings.faults.push(failure.fault(format_args!("search {kind}")));
+                }
+            }
+        }
+        findings
+    }
+}
+
+impl Findings {
+    async fn add(&mut self, collection: Collection<'_>, wanted: &impl Fn(&Target, &Object) -> bool) -> Reply<()> {
+        let mut next = None;
+        loop {
+            let page = collection.page(next).await?;
+            for object in page.objects {
+                let target = Target { resource: collection.resource.clone(), key: object.key.clone() };
+                self.objects.extend(wanted(&target, &object).then_some((target, object)));
+            }
+            next = page.next;
+            if next.is_none() {
+                return Ok(());
+            }
+        }
+    }
+}

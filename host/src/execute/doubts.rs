@@ -1,0 +1,49 @@
+//! Writes whose outcome is unknown. One that lands after the finalizer has gone would never be cleaned up.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use super::writer::Writer;
+use crate::{
+    engine::Permitted,
+    model::{Fault, Reason, Target},
+};
+
+/// By then the watch has shown the write, or has been listed again.
+const FORGOTTEN_AFTER: Duration = Duration::from_secs(3600);
+
+/// By identity, each with the time at which the server will have given it up.
+#[derive(Default)]
+pub struct Doubts(HashMap<String, (Permitted<Target>, Instant)>);
+
+impl Doubts {
+    pub fn add(&mut self, target: &Permitted<Target>, lands_within: Duration) {
+        self.0.insert(target.identity(), (target.clone(), Instant::now() + lands_within));
+    }
+
+    pub fn forget_old(&mut self) {
+        self.0.retain(|_, (_, decided)| decided.elapsed() < FORGOTTEN_AFTER);
+    }
+
+    pub fn open_until(&self) -> Option<Instant> {
+        self.0.values().map(|(_, decided)| *decided).max().filter(|decided| *decided > Instant::now())
+    }
+
+    /// Fails unless the cache was right about them all. It is then, for the next turn.
+    pub async fn settle(&mut self, writer: &mut Writer<'_>) -> Result<(), Fault> {
+        if self.open_until().is_some() {
+            return Err(
+                Reason::Unavailable.because("waiting for a write that got no answer, and may still take effect")
+            );
+        }
+        let mut any_exists = false;
+        for (target, _) in self.0.values() {
+            let live = writer.get(target).await.map_err(|failure| failure.fault(format_args!("read {}", **target)))?;
+            any_exists |= live.is_some();
+        }
+        self.0.clear();
+        if any_exists { Err(Fault::superseded()) } else { Ok(()) }
+    }
+}
