@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test lint image deploy-files bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test chaos soak fuzz lint image deploy-files bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -11,6 +11,18 @@ demo-once:
 # Every test, or with ONLY=name the matching end-to-end tests.
 test:
 	@scripts/test $(ONLY)
+
+# Seeded runs under faults. SEEDS is one seed, or a range.
+chaos:
+	@SEEDS=$(or $(SEEDS),1-200) scripts/test --ignored --nocapture many_seeds
+
+# Churn and reloads, after which memory, descriptors and watches must have levelled off.
+soak:
+	@MINUTES=$(or $(MINUTES),30) scripts/test --ignored --nocapture soak_
+
+# Each parser in turn, or with ONLY=name one of them.
+fuzz:
+	@tests/fuzz/run $(or $(SECONDS_EACH),60) $(ONLY)
 
 lint:
 	@scripts/lint

@@ -5,10 +5,16 @@
 CLUSTER=$(mktemp -d "${TMPDIR:-/tmp}/peapod-cluster.XXXXXX")
 started=()
 
+# stop_programs [COUNT]: all but the first COUNT. None of them needs a graceful stop.
+stop_programs() {
+  local later=("${started[@]:${1:-0}}")
+  ((${#later[@]} == 0)) || { kill -KILL "${later[@]}" && wait "${later[@]}"; } 2>/dev/null || true
+  started=("${started[@]:0:${1:-0}}")
+}
+
 stop_all() {
   trap '' INT TERM HUP PIPE
-  # The state is about to be deleted, so nothing needs a graceful stop.
-  ((${#started[@]} == 0)) || { kill -KILL "${started[@]}" && wait "${started[@]}"; } 2>/dev/null || true
+  stop_programs
   rm -rf "$CLUSTER"
 }
 trap stop_all EXIT
@@ -36,18 +42,18 @@ make_credentials() {
 }
 
 start_api_server() {
-  local token etcd peer
+  local token
   token=$(openssl rand -hex 16)
   (cd "$CLUSTER" && make_credentials) 2>"$CLUSTER/openssl.log" || { cat "$CLUSTER/openssl.log" >&2; exit 1; }
   pick_port && etcd=http://127.0.0.1:$port
   pick_port && peer=http://127.0.0.1:$port
-  pick_port
+  pick_port && api_port=$port
 
   export KUBECONFIG=$CLUSTER/kubeconfig KUBECACHEDIR=$CLUSTER/kubectl-cache
   unset HTTPS_PROXY https_proxy HTTP_PROXY http_proxy
   cat >"$KUBECONFIG" <<JSON
 {"apiVersion": "v1", "kind": "Config", "current-context": "local",
- "clusters": [{"name": "local", "cluster": {"server": "https://127.0.0.1:$port", "certificate-authority": "$CLUSTER/ca.crt"}}],
+ "clusters": [{"name": "local", "cluster": {"server": "https://127.0.0.1:$api_port", "certificate-authority": "$CLUSTER/ca.crt"}}],
  "users": [{"name": "admin", "user": {"token": "$token"}}],
  "contexts": [{"name": "local", "context": {"cluster": "local", "user": "admin"}}]}
 JSON
@@ -57,10 +63,13 @@ kind: Policy
 omitStages: [RequestReceived]
 rules: [{level: None, users: ["system:apiserver"]}, {level: Metadata}]
 YAML
+  run_api_server
+}
 
+run_api_server() {
   in_background etcd --data-dir "$CLUSTER/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
     --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
-  in_background kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$port" \
+  in_background kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$api_port" \
     --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16 \
     --tls-cert-file "$CLUSTER/server.crt" --tls-private-key-file "$CLUSTER/server.key" \
     --token-auth-file "$CLUSTER/tokens.csv" --authorization-mode RBAC \

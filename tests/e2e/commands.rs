@@ -67,9 +67,18 @@ fn compiled_code_is_reused_and_a_damaged_or_unusable_cache_is_no_obstacle() {
     assert_eq!(inspect("cache"), expected);
     assert_eq!(entry.metadata().unwrap().ino(), inode);
 
-    fs::write(&entry, &code[..code.len() / 2]).unwrap();
-    assert_eq!(inspect("cache"), expected);
-    assert_eq!(fs::read(&entry).unwrap().len(), code.len());
+    // The version of wasmtime that made it stands just before the target.
+    let (mut foreign, target) = (code.clone(), std::env::consts::ARCH.as_bytes());
+    let triple = code.windows(target.len()).position(|window| window == target).unwrap();
+    foreign[triple - 2] ^= 1;
+    for damaged in [&code[..code.len() / 2], &[], &foreign] {
+        fs::write(&entry, damaged).unwrap();
+        assert_eq!(inspect("cache"), expected);
+        assert!(fs::read(&entry).unwrap() == code);
+    }
+    fs::remove_file(&entry).unwrap();
+    fs::create_dir(&entry).unwrap();
+    assert_eq!(inspect("cache"), expected, "an entry that cannot be written");
     fs::write(folder.path().join("file"), "").unwrap();
     assert_eq!(inspect("file/cache"), expected);
 }

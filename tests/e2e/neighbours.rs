@@ -71,3 +71,12 @@ fn each_limit_ends_the_call_by_name_and_applies_nothing() {
     assert!(lab.get(&config_map("c", "")).is_null());
     assert!(host.log().len() < 100_000, "a flood must not reach the log");
 }
+
+#[test]
+fn a_row_of_calls_to_the_host_ends_at_the_time_limit() {
+    let lab = Lab::new("pester");
+    let puppet = Puppet::new(&lab, "p", json!({}));
+    let _host = lab.run(&[&puppet.file], &["--call-timeout=300ms"]);
+    let subject = lab.create(puppet.subject("s", json!([["pester", 32 << 20]])));
+    assert_contains(&lab.await_reason(&subject, "LimitExceeded"), "time limit of 300ms");
+}

@@ -1,5 +1,7 @@
 //! What a plugin sees, and what wakes it.
 
+use peapod_host::model::{Kind, Object, Selector};
+
 use crate::lab::*;
 
 #[test]
@@ -117,4 +119,51 @@ fn settings_time_and_randomness_reach_the_plugin_and_it_can_ask_to_wake() {
     assert_eq!(seen[0][0], json!({"colour": "grün"}));
     assert!(seen[0][1].as_i64() >= Some(start) && seen[5][1].as_i64() > seen[0][1].as_i64());
     assert!(seen[0][2].as_array().unwrap().len() == 16 && seen[0][2] != seen[1][2]);
+}
+
+#[test]
+fn a_selector_matches_what_the_api_server_matches_and_is_refused_when_it_is() {
+    let (lab, mut rng) = (Lab::new("selectors"), fastrand::Rng::with_seed(7));
+    let (keys, values) = (["a", "in", "x.io/n"], ["", "1", "20", "in", "b-1"]);
+    for index in 0..40 {
+        let labels: Value = keys.iter().filter_map(|key| Some((*key, *values.get(rng.usize(..7))?))).collect();
+        lab.create(with(named("Secret", &format!("s{index}")), json!({"metadata": {"labels": labels}})));
+    }
+    let parse = |object: &Value| Object::parse(&Kind::new("v1", "Secret"), &object.to_string()).unwrap();
+    let objects = Vec::from_iter(lab.list(&kind("Secret")).iter().map(parse));
+    let forms = [
+        "K",
+        "!K",
+        "K=V",
+        "K == V",
+        "K!=V",
+        "K in (V,W)",
+        "K notin(V)",
+        "K>V",
+        "K < V",
+        "K V",
+        "K in V",
+        "!K=V",
+        "K in ()",
+    ];
+    for _ in 0..300 {
+        let mut term = || {
+            let form = rng.choice(forms).unwrap().replace('K', rng.choice(keys).unwrap());
+            form.replace('V', rng.choice(values).unwrap()).replace('W', rng.choice(values).unwrap())
+        };
+        let selector = [term(), term()].join(",");
+        let escaped = percent_encoding::utf8_percent_encode(&selector, percent_encoding::NON_ALPHANUMERIC);
+        let path = format!("/api/v1/namespaces/selectors/secrets?labelSelector={escaped}");
+        let names = |list: Value| Vec::from_iter(list["items"].as_array().unwrap().iter().map(|item| parse(item).key));
+        let chosen = |ours: Selector| {
+            Vec::from_iter(
+                objects.iter().filter(|object| ours.matches(&object.labels)).map(|object| object.key.clone()),
+            )
+        };
+        assert_eq!(
+            selector.parse().ok().map(chosen),
+            lab.cluster.request("GET", &path, &Value::Null).ok().map(names),
+            "{selector}"
+        );
+    }
 }

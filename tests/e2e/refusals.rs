@@ -23,7 +23,7 @@ fn a_plan_that_the_gate_refuses_changes_nothing_and_says_what_to_do() {
         (
             json!(["ensure", with(kind("ConfigMap"), json!({"metadata": {"generateName": "c-"}}))]),
             "InvalidPlan",
-            "derive the name",
+            "the SDK's fit_name",
         ),
         (json!(["ensure", config_map("../secrets/s", "1")]), "InvalidPlan", "cannot name a ConfigMap"),
         (json!(["ensure", config_map("first", "2")]), "InvalidPlan", "is planned twice"),

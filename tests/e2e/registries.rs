@@ -225,3 +225,68 @@ fn a_password_follows_no_redirect_to_another_host() {
     );
     assert_eq!(store.requests(), ["GET /first", "GET /second"]);
 }
+
+#[test]
+fn a_push_gives_its_password_to_no_other_host_and_survives_a_busy_token_service() {
+    let store = Server::start(|request| match request {
+        _ if request.contains("authorization") => reply("400 Leaked", ""),
+        _ if request.starts_with("PUT /first") => reply("307 Moved\r\nlocation: second", ""),
+        _ => reply("201 Created", ""),
+    });
+    let is_busy = std::sync::atomic::AtomicBool::new(true);
+    let tokens = Server::start(move |request| {
+        match request.contains("pull%2Cpush") && !is_busy.swap(false, Ordering::Relaxed) {
+            true => reply("200 OK", r#"{"token": "granted"}"#),
+            false => reply("503 Busy", ""),
+        }
+    });
+    let (elsewhere, realm) = (format!("location: {}/first", store.origin), tokens.origin.clone());
+    // Only writes are challenged.
+    let registry = Server::start(move |request| match request.split(' ').next() {
+        Some("HEAD") => reply("404 Absent", ""),
+        _ if !request.contains("Bearer granted") => {
+            reply(&format!("401 Who\r\nwww-authenticate: Bearer realm=\"{realm}\""), "")
+        }
+        Some("POST") => reply(&format!("202 Accepted\r\n{elsewhere}"), ""),
+        _ => reply(&format!("307 Moved\r\n{elsewhere}"), ""),
+    });
+    let (folder, host) = (tempfile::tempdir().unwrap(), registry.origin.trim_start_matches("http://"));
+    fs::write(folder.path().join("config.json"), Registry::login(host, "password")).unwrap();
+    succeed(
+        peapod()
+            .arg("push")
+            .arg(built("plugins/uid-stamp"))
+            .arg(format!("{host}/p:1"))
+            .env("DOCKER_CONFIG", folder.path()),
+    );
+    assert_eq!(store.requests().iter().filter(|request| *request == "PUT /second").count(), 3);
+}
+
+#[test]
+fn a_signature_is_found_on_a_later_page_of_referrers_among_attestations() {
+    let (registry, signer) = (Registry::open(), Signer::generate());
+    let pinned = registry.push(&built("plugins/greeting"), "ops:1");
+    signer.sign(&registry, &pinned, true);
+    let tag = format!("sha256-{}", hex(&pinned));
+    let index: Value = succeed(registry.client("oras").args([
+        "manifest",
+        "fetch",
+        "--plain-http",
+        &registry.name(&format!("ops:{tag}")),
+    ]))
+    .parse()
+    .unwrap();
+    let other = |digest: String| json!({"mediaType": "x", "size": 1, "digest": digest, "annotations": {"dev.sigstore.bundle.predicateType": "sbom"}});
+    let others = (0..70).map(|count| other(format!("sha256:{count:064}"))).chain([other("sha512:00".into())]);
+    let second =
+        json!({"manifests": Value::from_iter([index["manifests"][0].clone()].into_iter().chain(others))}).to_string();
+    let real = registry.host.clone();
+    let front = Server::start(move |request| match request.split(' ').nth(1).unwrap() {
+        path if path.ends_with("?page=2") => reply("200 OK", &second),
+        path if path.contains("/referrers/") => reply(&format!("200 OK\r\nlink: <{path}?page=2>; rel=\"next\""), "{}"),
+        path if path.ends_with(&tag) => reply("404 Absent", ""),
+        path => reply(&format!("307 Moved\r\nlocation: http://{real}{path}"), ""),
+    });
+    let reference = format!("{}/ops:1", front.origin.trim_start_matches("http://"));
+    succeed(peapod().args(["inspect", &reference, "--verify-key"]).arg(signer.public_key()));
+}

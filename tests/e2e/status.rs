@@ -108,3 +108,14 @@ fn a_state_is_shown_kept_and_announced_once_for_each_transition() {
     assert_eq!(notes, ["Entered One null", "Went from One to Two null", "Went from Two to One null"]);
     assert_contains(&succeed(&mut lab.kubectl(&["get", "puppets.states-p.test"])), "PHASE");
 }
+
+#[test]
+fn a_kind_whose_schema_allows_anything_takes_any_status() {
+    let lab = Lab::new("open-schema");
+    let puppet = Puppet::new(&lab, "p", json!({})).edited(|manifest| {
+        let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        manifest["crds"][0]["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = anything;
+    });
+    let _host = lab.run(&[&puppet.file], &[]);
+    assert_eq!(lab.await_ready(&lab.create(puppet.subject("s", json!([["status", {"any": 1}]]))))["status"]["any"], 1);
+}

@@ -20,6 +20,8 @@ use crate::{
 };
 
 const PAGE_SIZE: usize = 250;
+/// A page is held whole before any budget sees it, and each of these can have 1 MiB.
+const BULKY_PAGE_SIZE: usize = 50;
 const HEADERS: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const HEADER: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
@@ -77,7 +79,8 @@ struct Line<'a> {
 impl Collection<'_> {
     /// The first page, or the one that `next` of the page before names.
     pub async fn page(&self, next: Option<String>) -> Reply<Page> {
-        self.list(PAGE_SIZE, &next.unwrap_or_default()).await
+        let is_bulky = self.has_bodies && self.resource.kind.is_bulky();
+        self.list(if is_bulky { BULKY_PAGE_SIZE } else { PAGE_SIZE }, &next.unwrap_or_default()).await
     }
 
     /// The version that the server's storage has reached.

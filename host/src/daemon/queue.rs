@@ -252,6 +252,29 @@ mod tests {
     }
 
     #[test]
+    fn under_endless_load_every_item_has_its_turn_within_a_bound() {
+        for seed in 0..20 {
+            let (mut rng, mut queue, now) = (fastrand::Rng::with_seed(seed), Queue::default(), Instant::now());
+            let sizes = Vec::from_iter((0..rng.usize(1..90)).map(|_| rng.choice([1, 2, 30]).unwrap()));
+            let items = sizes.iter().zip(0..).flat_map(|(size, lane)| (0..*size).map(move |index| (lane, index)));
+            let mut last_turn: HashMap<_, _> =
+                items.inspect(|item| queue.wake(item, None)).map(|item| (item, 0)).collect();
+            let mut running = VecDeque::new();
+            let bound = |item: &(u8, u32)| 2 * (sizes[usize::from(item.0)] as usize + 1) * sizes.len() + 4 * SLOTS;
+            for step in 0..8000 {
+                running.extend(std::iter::from_fn(|| queue.take(now)).map(|(item, _)| item));
+                assert!(running.len() <= SLOTS, "seed {seed}");
+                // Nearly the oldest ends, and is woken again at once.
+                let item = running.remove(rng.usize(..running.len().min(2))).unwrap();
+                queue.wake(&item, None);
+                queue.finish(item, &after(now, None));
+                assert!(step - last_turn.insert(item, step).unwrap() <= bound(&item), "seed {seed}: {item:?}");
+            }
+            assert!(last_turn.iter().all(|(item, step)| 8000 - step <= bound(item)), "seed {seed}");
+        }
+    }
+
+    #[test]
     fn no_wake_is_lost_and_nothing_runs_twice_at_once() {
         for seed in 0..200 {
             let (mut rng, mut queue, mut now) = (fastrand::Rng::with_seed(seed), Queue::default(), Instant::now());

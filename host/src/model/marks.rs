@@ -151,7 +151,10 @@ mod tests {
     use std::collections::HashMap;
 
     use super::*;
-    use crate::model::Resource;
+    use crate::model::{
+        Resource,
+        text::{is_label_value, is_qualified_name},
+    };
 
     fn owner([plugin, controller, api_version, kind, namespace, name]: [&str; 6]) -> Owner {
         let kind = Kind::new(api_version, kind);
@@ -167,6 +170,20 @@ mod tests {
                 owner(["web", "main", api_version, "Site", "shop", "blog"]).manager,
                 "peapod:2d07365dd32de06f30af44d613bd35ab"
             );
+        }
+    }
+
+    #[test]
+    fn the_marks_of_any_legal_names_fit_where_they_are_stored() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..500 {
+            let [plugin, controller, kind, namespace, name] = [63, 63, 63, 63, 253]
+                .map(|longest| "a".repeat(if rng.bool() { longest } else { rng.usize(1..longest) }));
+            let Owner { id, manager, amender, holder, actor, .. } =
+                owner([&plugin, &controller, "v1", &kind, &namespace, &name]);
+            assert!(is_label_value(&id) && is_qualified_name(&holder) && is_finalizer_of(&plugin, &holder));
+            assert!([manager, amender, actor].iter().all(|name| name.len() <= 128));
+            assert!(!is_finalizer_of(&plugin[1..], &holder));
         }
     }
 

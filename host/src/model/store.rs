@@ -212,6 +212,10 @@ mod tests {
             }
         }
 
+        fn truth(&self) -> BTreeMap<Key, Version> {
+            self.server.iter().map(|(key, object)| (key.clone(), object.version.clone())).collect()
+        }
+
         fn deliver(&mut self, count: usize) {
             for (object, exists) in self.unsent.drain(..count.min(self.unsent.len())).collect::<Vec<_>>() {
                 let delta = self.store.observe(object, exists);
@@ -263,12 +267,48 @@ mod tests {
                 }
             }
             sim.deliver(usize::MAX);
-            let truth: BTreeMap<_, _> =
-                sim.server.iter().map(|(key, object)| (key.clone(), object.version.clone())).collect();
-            assert_eq!(sim.heard, truth, "seed {seed}");
+            assert_eq!(sim.heard, sim.truth(), "seed {seed}");
             assert_eq!(sim.store.behind_since(), None, "seed {seed}");
             let owned_by_x = sim.server.values().filter(|object| object.owner_label() == Some("x")).count();
             assert_eq!(sim.store.marked("x").len(), owned_by_x, "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn late_replies_and_slow_lists_leave_no_ghost_and_nothing_to_wait_for() {
+        for seed in 0..3000 {
+            let (mut rng, mut sim, start) = (fastrand::Rng::with_seed(seed), Simulation::default(), Instant::now());
+            let (mut replies, mut list) = (Vec::new(), None);
+            for tick in 0..40 {
+                let (now, is_ending) = (start + Duration::from_secs(tick), tick >= 30);
+                let key = Key::new(None, rng.choice(["a", "b"]).unwrap());
+                match if is_ending { 2 + tick as u8 % 2 } else { rng.u8(..6) } {
+                    0 => drop(sim.change(&key, "x", rng.bool())),
+                    1 if replies.len() < 4 => replies.extend(sim.change(&key, "x", rng.u8(..3) == 0)),
+                    2 if !replies.is_empty() => {
+                        let (object, exists) = replies.swap_remove(rng.usize(..replies.len()));
+                        let delta = sim.store.wrote(object, exists, now);
+                        sim.hear(delta);
+                    }
+                    3 => {
+                        let deltas =
+                            list.take().map(|(listed, version, began)| sim.store.replace(listed, version, began));
+                        sim.hear(deltas.into_iter().flatten());
+                    }
+                    4 if list.is_none() => {
+                        sim.unsent.clear();
+                        list = Some((
+                            sim.server.values().cloned().collect(),
+                            Version(sim.version.to_string().into()),
+                            now,
+                        ));
+                    }
+                    5 if list.is_none() => sim.deliver(rng.usize(..4)),
+                    _ => {}
+                }
+            }
+            sim.deliver(usize::MAX);
+            assert_eq!((sim.heard.clone(), sim.store.behind_since()), (sim.truth(), None), "seed {seed}");
         }
     }
 

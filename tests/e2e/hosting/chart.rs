@@ -114,9 +114,7 @@ fn check_metrics(lab: &Lab, host: &Host) {
     let metrics = host.page("/metrics");
     fs::write(lab.file("metrics"), &metrics).unwrap();
     succeed(Command::new("promtool").args(["check", "metrics"]).stdin(fs::File::open(lab.file("metrics")).unwrap()));
-    let value = |series: &str| {
-        metrics.lines().find_map(|line| line.strip_prefix(series)?.trim().parse::<f64>().ok()).expect(series)
-    };
+    let value = |series| host.metric(series);
     assert!(
         value(
             r#"controller_runtime_reconcile_total{controller="greeting/greeting",plugin="greeting",result="success"}"#

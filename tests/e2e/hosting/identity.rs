@@ -145,11 +145,7 @@ fn a_plugin_that_outgrows_its_cache_stops_alone_and_prunes_nothing() {
     }
     assert_contains(&lab.await_reason(&plugin, "LimitExceeded"), "raise limits.cache");
     site.prove(&modest, "meanwhile");
-    let gauge = format!("peapod_plugin_cache_bytes{{plugin=\"{}\"}} ", greedy.name);
-    assert!(
-        host.page("/metrics").lines().find_map(|line| line.strip_prefix(&gauge)?.parse::<usize>().ok()).unwrap()
-            < 1 << 20
-    );
+    assert!(host.metric(&format!("peapod_plugin_cache_bytes{{plugin=\"{}\"}}", greedy.name)) < f64::from(1 << 20));
 
     site.edit(&plugin, json!({"limits": {"cache": "16Mi"}}));
     site.prove(&greedy, "after");

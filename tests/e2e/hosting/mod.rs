@@ -1,11 +1,17 @@
 //! `peapod run` with no PLUGIN, under the chart's own account.
 
+mod chaos;
 mod chart;
 mod failover;
 mod identity;
+mod outages;
 mod upgrades;
 
-use std::{fs, path::PathBuf, sync::LazyLock};
+use std::{
+    fs,
+    path::PathBuf,
+    sync::{Arc, LazyLock},
+};
 
 use crate::lab::*;
 
@@ -20,7 +26,7 @@ struct Site {
 
 /// A kubeconfig with a token of the host's ServiceAccount.
 fn host_kubeconfig(lab: &Lab) -> PathBuf {
-    let token = succeed(&mut lab.kubectl(&["create", "token", "peapod", "--namespace", HOME]));
+    let token = succeed(&mut lab.kubectl(&["create", "token", "peapod", "--duration=24h", "--namespace", HOME]));
     let mut kubeconfig: Value = fs::read_to_string(lab.cluster.folder.join("kubeconfig")).unwrap().parse().unwrap();
     kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
     fs::write(lab.file("host-kubeconfig"), kubeconfig.to_string()).unwrap();
@@ -48,17 +54,34 @@ fn is_write(entry: &Value) -> bool {
         && entry["responseStatus"]["code"].as_u64() < Some(300)
 }
 
+/// Publishes a version whose steps are built in.
+fn version_of(site: &Site, puppet: &Puppet, version: &str, steps: Value) -> String {
+    let manifest = with(puppet.manifest.clone(), json!({"version": version}));
+    fs::write(&puppet.file, Puppet::scripted(&manifest, &steps)).unwrap();
+    site.registry.push(&puppet.file, &format!("{}:{version}", puppet.name))
+}
+
+fn install_chart(cluster: &Cluster) {
+    let mut kubectl = isolated(std::process::Command::new("kubectl"));
+    kubectl
+        .env("KUBECONFIG", cluster.folder.join("kubeconfig"))
+        .env("KUBECACHEDIR", cluster.folder.join("kubectl-cache"));
+    succeed(kubectl.args(["apply", "-f"]).arg(project("deploy/peapod.yaml")));
+}
+
 impl Site {
     fn new(name: &str) -> Self {
-        static INSTALLED: LazyLock<String> = LazyLock::new(|| {
-            let mut kubectl = isolated(std::process::Command::new("kubectl"));
-            kubectl
-                .env("KUBECONFIG", CLUSTER.folder.join("kubeconfig"))
-                .env("KUBECACHEDIR", CLUSTER.folder.join("kubectl-cache"));
-            succeed(kubectl.args(["apply", "-f"]).arg(project("deploy/peapod.yaml")))
-        });
+        static INSTALLED: LazyLock<()> = LazyLock::new(|| install_chart(&CLUSTER));
         LazyLock::force(&INSTALLED);
-        let lab = Lab::unprivileged(name);
+        Self::of(Lab::unprivileged(name))
+    }
+
+    fn on(cluster: Arc<Cluster>, name: &str) -> Self {
+        install_chart(&cluster);
+        Self::of(Lab::bare(cluster, name))
+    }
+
+    fn of(lab: Lab) -> Self {
         lab.list(&kind("Plugin"));
         host_kubeconfig(&lab);
         Self { lab, registry: Registry::open() }

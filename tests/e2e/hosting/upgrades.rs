@@ -2,13 +2,6 @@
 
 use super::*;
 
-/// Publishes a version whose steps are built in.
-fn version_of(site: &Site, puppet: &Puppet, version: &str, steps: Value) -> String {
-    let manifest = with(puppet.manifest.clone(), json!({"version": version}));
-    fs::write(&puppet.file, Puppet::scripted(&manifest, &steps)).unwrap();
-    site.registry.push(&puppet.file, &format!("{}:{version}", puppet.name))
-}
-
 fn ensure(names: &[&str], value: &str) -> Value {
     names.iter().map(|name| json!(["ensure", config_map(name, value)])).collect()
 }

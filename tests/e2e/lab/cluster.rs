@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Write},
     path::PathBuf,
     process::{Child, Command, Stdio},
     sync::{Arc, LazyLock, Mutex},
@@ -22,16 +22,15 @@ pub struct Cluster {
     client: kube::Client,
     resources: Mutex<HashMap<String, Value>>,
     /// The script stops the cluster when this process ends and its input closes.
-    script: Child,
+    script: Mutex<Child>,
 }
 
 impl Cluster {
     pub fn start() -> Arc<Self> {
         let mut script =
             Command::new(project("scripts/test-cluster")).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let line = BufReader::new(script.stdout.take().unwrap()).lines().next();
-        let folder =
-            PathBuf::from(line.expect("the control plane did not start: run the tests with `make test`").unwrap());
+        let line = next_line(&mut script);
+        let folder = PathBuf::from(line.expect("the control plane did not start: run the tests with `make test`"));
         let runtime = Runtime::new().unwrap();
         let client = runtime.block_on(async {
             let file = Kubeconfig::read_from(folder.join("kubeconfig")).unwrap();
@@ -39,20 +38,31 @@ impl Cluster {
             config.proxy_url = None;
             kube::Client::try_from(config).unwrap()
         });
-        Arc::new(Self { folder, runtime, client, resources: Mutex::default(), script })
+        Arc::new(Self { folder, runtime, client, resources: Mutex::default(), script: script.into() })
+    }
+
+    /// `scripts/test-cluster` knows the orders. They are not for the shared cluster.
+    pub fn order(&self, order: &str) {
+        let mut script = self.script.lock().unwrap();
+        writeln!(script.stdin.as_mut().unwrap(), "{order}").unwrap();
+        assert_eq!(next_line(&mut script).as_deref(), Some(order));
     }
 
     /// The reply, or the status code and message of a refusal.
     pub fn request(&self, method: &str, path: &str, body: &Value) -> Result<Value, (u16, String)> {
+        self.send(method, path, if body.is_null() { String::new() } else { body.to_string() })
+            .map(|text| text.parse().unwrap())
+    }
+
+    pub fn send(&self, method: &str, path: &str, body: String) -> Result<String, (u16, String)> {
         let content = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let body = if body.is_null() { Vec::new() } else { body.to_string().into_bytes() };
         let request = http::Request::builder()
             .method(method)
             .uri(path)
             .header("content-type", content)
             .header("user-agent", "tester");
-        match self.runtime.block_on(self.client.request_text(request.body(body).unwrap())) {
-            Ok(text) => Ok(serde_json::from_str(&text).unwrap()),
+        match self.runtime.block_on(self.client.request_text(request.body(body.into_bytes()).unwrap())) {
+            Ok(text) => Ok(text),
             Err(kube::Error::Api(status)) => Err((status.code, status.message)),
             Err(error) => panic!("{method} {path}: {error}"),
         }
@@ -90,6 +100,10 @@ impl Cluster {
 impl Drop for Cluster {
     fn drop(&mut self) {
         // Waiting closes the script's input first.
-        let _ = self.script.wait();
+        let _ = self.script.get_mut().unwrap().wait();
     }
+}
+
+fn next_line(script: &mut Child) -> Option<String> {
+    BufReader::new(script.stdout.as_mut()?).lines().next()?.ok()
 }

@@ -9,7 +9,7 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::{eventually, exchange, text};
+use super::{Usage, eventually, exchange, text};
 
 pub struct Host {
     process: Child,
@@ -41,6 +41,12 @@ impl Host {
 
     pub fn log(&self) -> String {
         std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    pub fn log_end(&self, count: usize) -> String {
+        let log = self.log();
+        let lines = Vec::from_iter(log.lines());
+        lines[lines.len().saturating_sub(count)..].join("\n")
     }
 
     pub fn lines(&self) -> Vec<Value> {
@@ -88,6 +94,15 @@ impl Host {
         eventually(&format!("{path} answers"), || self.try_page(path))
     }
 
+    #[track_caller]
+    pub fn metric(&self, series: &str) -> f64 {
+        self.page("/metrics").lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok()).expect(series)
+    }
+
+    pub fn usage(&self) -> Usage {
+        Usage::of(self.process.id())
+    }
+
     pub fn try_page(&self, path: &str) -> Option<String> {
         let address = self.messages("INFO").iter().find_map(|line| line.strip_prefix("listening on ")?.parse().ok())?;
         let reply = exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).ok()?;
@@ -96,18 +111,25 @@ impl Host {
 
     #[track_caller]
     pub fn wait(&mut self) -> ExitStatus {
-        eventually("the host exits", || self.process.try_wait().unwrap())
+        eventually("the host exits", || self.exit_status())
+    }
+
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
+        self.process.try_wait().unwrap()
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
     }
 }
 
 impl Drop for Host {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.kill();
         let log = self.log();
         if std::thread::panicking() {
-            let lines: Vec<&str> = log.lines().collect();
-            eprintln!("the end of the host's log:\n{}", lines[lines.len().saturating_sub(25)..].join("\n"));
+            eprintln!("the end of the host's log:\n{}", self.log_end(25));
         } else {
             assert!(!log.contains("panicked at host/") && !log.contains("thread '"), "the host panicked:\n{log}");
         }

@@ -1,14 +1,18 @@
 //! One test's corner of the cluster: a namespace, and a user whose requests the audit log tells apart.
 
 mod audit;
+mod call;
 mod cluster;
 mod gitea;
 mod host;
 mod objects;
+mod proxy;
 mod puppet;
 mod registry;
 mod requests;
 mod server;
+mod snapshot;
+mod usage;
 
 use std::{
     path::{Path, PathBuf},
@@ -25,13 +29,17 @@ pub use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub use self::{
+    call::Call,
     cluster::{CLUSTER, Cluster},
     gitea::Gitea,
     host::{Host, isolated, peapod},
     objects::*,
+    proxy::{Answered, Fault, Flow, Proxy},
     puppet::Puppet,
     registry::{Registry, Signer},
     server::{Server, exchange, free_address, reply},
+    snapshot::{Snapshot, await_equal, forget},
+    usage::{Usage, assert_level},
 };
 
 /// Only a failing test waits this long.
@@ -53,19 +61,27 @@ pub fn built(folder: &str) -> PathBuf {
     file
 }
 
+/// An error says what is in the way.
 pub trait Success {
     type Value;
-    fn success(self) -> Option<Self::Value>;
+    fn success(self) -> Result<Self::Value, String>;
 }
 
 impl Success for bool {
     type Value = ();
-    fn success(self) -> Option<()> {
-        self.then_some(())
+    fn success(self) -> Result<(), String> {
+        self.then_some(()).success()
     }
 }
 
 impl<T> Success for Option<T> {
+    type Value = T;
+    fn success(self) -> Result<T, String> {
+        self.ok_or_else(String::new)
+    }
+}
+
+impl<T> Success for Result<T, String> {
     type Value = T;
     fn success(self) -> Self {
         self
@@ -78,10 +94,10 @@ pub fn eventually<S: Success>(what: &str, mut check: impl FnMut() -> S) -> S::Va
         std::env::var("PEAPOD_TEST_PATIENCE").map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()));
     let start = Instant::now();
     loop {
-        if let Some(value) = check().success() {
-            return value;
+        match check().success() {
+            Ok(value) => return value,
+            Err(obstacle) => assert!(start.elapsed() < patience, "never happened: {what}\n{obstacle}"),
         }
-        assert!(start.elapsed() < patience, "never happened: {what}");
         sleep((start.elapsed() / 4).clamp(Duration::from_millis(20), Duration::from_millis(400)));
     }
 }

@@ -63,6 +63,11 @@ impl Registry {
         command
     }
 
+    pub fn stop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+
     pub fn name(&self, name: &str) -> String {
         format!("{}/{name}", self.host)
     }
@@ -75,8 +80,7 @@ impl Registry {
 
 impl Drop for Registry {
     fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        self.stop();
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Lab, condition, eventually, kind, text, with};
+use super::{Lab, condition, eventually, kind, steered, text, with};
 
 impl Lab {
     fn path(&self, object: &Value) -> String {
@@ -49,7 +49,25 @@ impl Lab {
 
     #[track_caller]
     pub fn delete_with(&self, object: &Value, policy: &str) {
-        self.cluster.request("DELETE", &self.path(object), &json!({"propagationPolicy": policy})).unwrap();
+        self.try_delete_with(object, policy).unwrap();
+    }
+
+    pub fn try_delete_with(&self, object: &Value, policy: &str) -> Result<Value, (u16, String)> {
+        self.cluster.request("DELETE", &self.path(object), &json!({"propagationPolicy": policy}))
+    }
+
+    /// For an object that someone else may delete first.
+    pub fn try_delete(&self, object: &Value) {
+        let _ = self.try_delete_with(object, "Background");
+    }
+
+    pub fn try_patch(&self, object: &Value, patch: Value) -> Option<Value> {
+        self.cluster.request("PATCH", &self.path(object), &patch).ok()
+    }
+
+    /// Like [`Self::direct`], for steps with nulls in them, which a patch would drop.
+    pub fn replace_steps(&self, subject: &Value, steps: Value) {
+        self.patch(subject, steered(json!({"spec": {"steps": [steps.to_string()]}}), steps));
     }
 
     /// Gives a puppet's subject other steps.

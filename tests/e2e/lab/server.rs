@@ -47,8 +47,9 @@ fn read_request(stream: &TcpStream) -> Option<String> {
         reader.read_line(&mut request).ok().filter(|read| *read > 0)?;
     }
     let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    reader.take(length.unwrap_or(0)).read_to_string(&mut request).ok()?;
-    Some(request)
+    let mut body = Vec::new();
+    reader.take(length.unwrap_or(0)).read_to_end(&mut body).ok()?;
+    Some(request + &String::from_utf8_lossy(&body))
 }
 
 /// `head` is a status, and any headers after it.

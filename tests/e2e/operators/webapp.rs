@@ -92,3 +92,23 @@ fn deletion_waits_for_one_backup_and_leaves_nothing() {
     lab.delete(&named("Namespace", &lab.name));
     lab.await_gone(&named("Namespace", &lab.name));
 }
+
+#[test]
+fn a_migration_whose_job_is_cleared_away_unseen_does_not_run_again() {
+    let lab = Lab::new("webapp-ttl");
+    let mut host = serve(&lab, PLUGINS);
+    let spec = json!({"image": "shop", "version": "v1-slow", "migrate": ["migrate"]});
+    let (app, job) =
+        (lab.create(with(named("WebApp", "shop"), json!({"spec": spec}))), named("Job", "shop-migrate-v1-slow"));
+    await_phase(&lab, &app, "Migrating");
+    lab.await_that(&app, |live| live["metadata"]["annotations"].to_string().contains("running v1-slow"));
+    host.stop();
+    let _kubelet = serve(&lab, &["pretend-kubelet"]);
+    lab.patch(&job, json!({"spec": {"ttlSecondsAfterFinished": 0}}));
+    finish_job(&lab, "shop-migrate-v1-slow", "succeeded");
+    lab.await_gone(&job);
+
+    let _host = serve(&lab, &["webapp"]);
+    assert_contains(&lab.await_reason(&app, "Stalled"), "deleted before its outcome was known");
+    assert_eq!(jobs_created(&lab), ["shop-migrate-v1-slow"]);
+}

@@ -82,6 +82,12 @@ fn run(steps: &Value, seen: &mut Vec<Value>) -> Option<Outcome> {
             "enter" => plan::enter(&text(1)),
             "status" => plan::set_status(&step[1].to_string()),
             "report" => plan::set_status(&json!({"seen": Value::from(seen.clone()).to_string()}).to_string()),
+            "count-ready" => {
+                let is_ready = |child: &&String| parse(child)["status"]["conditions"][0]["status"] == "True";
+                plan::set_status(
+                    &json!({"count": observe::children(&kind(&step[1])).iter().filter(is_ready).count()}).to_string(),
+                )
+            }
             "condition" => plan::set_condition(&text(1), step[2].as_bool(), &text(3), &text(4)),
             "event" => plan::event(plan::Severity::Normal, &text(1), &text(2)),
             "wake-after" => plan::wake_after(number(1)),

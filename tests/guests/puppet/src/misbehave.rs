@@ -48,6 +48,8 @@ pub fn misbehave(verb: &str, size: u64) {
         "huge" => plan::ensure(&" ".repeat(size), "{}"),
         "deep" => plan::set_status(&format!(r#"{{"a":{}{}}}"#, "[".repeat(size), "]".repeat(size))),
         "wide" => plan::set_status(&format!(r#"{{"a":[{}0]}}"#, "0,".repeat(size))),
+        #[cfg(target_family = "wasm")]
+        "pester" => pester(&vec![b'x'; size]),
         "garble" => plan::ensure("{", "{}"),
         _ => {
             drop(stderr::get_stderr().blocking_write_and_flush(format!("told to {verb}").as_bytes()));
@@ -58,4 +60,19 @@ pub fn misbehave(verb: &str, size: u64) {
 
 fn recurse(depth: u64) -> u64 {
     if depth == 0 { 0 } else { black_box(recurse as fn(u64) -> u64)(depth + 1) ^ depth }
+}
+
+/// Calls the host a thousand times, with no loop or function between the calls at which an epoch could stop it.
+#[cfg(target_family = "wasm")]
+fn pester(key: &[u8]) {
+    #[link(wasm_import_module = "peapod:plugin/journal@0.1.0")]
+    unsafe extern "C" {
+        safe fn get(key: *const u8, length: usize, result: *mut [u32; 3]);
+    }
+    macro_rules! tenfold {
+        ($($call:tt)*) => {{ $($call)*; $($call)*; $($call)*; $($call)*; $($call)*; $($call)*; $($call)*; $($call)*; $($call)*; $($call)*; }};
+    }
+    let (start, length, result) = (key.as_ptr(), key.len(), &mut [0; 3]);
+    tenfold!(tenfold!(tenfold!(get(start, length, result))));
+    std::arch::wasm32::unreachable()
 }

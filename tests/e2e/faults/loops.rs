@@ -1,0 +1,66 @@
+//! Order, bursts and rivals, none of which may keep the host busy.
+
+use super::*;
+
+#[test]
+fn the_order_of_arrival_changes_no_plan_and_lists_keep_their_order() {
+    let lab = Lab::new("order");
+    let (puppet, mut host) = lab.start(json!({"owns": [kind("Deployment")], "reads": [kind("Secret")]}));
+    let mut deployment = workload("Deployment", "web");
+    let env = json!([{"name": "Z", "value": "1"}, {"name": "A", "value": "$(Z)"}, {"name": "M", "value": "2"}]);
+    deployment["spec"]["template"]["spec"]["containers"][0]["env"] = env.clone();
+    let subject = lab
+        .create(puppet.subject("s", json!([["select", kind("Secret"), null, ""], ["report"], ["ensure", deployment]])));
+    for order in [["b", "a-1", "a", "c"], ["c", "a", "b", "a-1"]] {
+        let secrets = order.map(|name| lab.create(named("Secret", name)));
+        lab.await_seen(&subject, json!([["a", "a-1", "b", "c"]]));
+        let before = version(&lab.get(&subject));
+        host.stop();
+        host = lab.run(&[&puppet.file], &[]);
+        eventually("the plugin is called on a list", || host.calls("s") > 0);
+        lab.requests();
+        assert_eq!(version(&lab.get(&subject)), before);
+        secrets.iter().for_each(|secret| lab.delete(secret));
+        lab.await_seen(&subject, json!([[]]));
+    }
+    assert_eq!(lab.get(&deployment)["spec"]["template"]["spec"]["containers"][0]["env"], env);
+}
+
+#[test]
+fn a_rival_that_scales_a_child_is_named_and_answered_ever_more_slowly() {
+    let lab = Lab::new("scaled");
+    let (puppet, _host) = lab.start(json!({"owns": [kind("Deployment")]}));
+    let child = workload("Deployment", "web");
+    let subject = lab.await_ready(&lab.create(puppet.subject("s", json!([["ensure", child]]))));
+    let scale = format!("{}/web/scale?fieldManager=autoscaler", lab.cluster.collection(&child, &lab.name));
+    let message = eventually("the host holds back", || {
+        lab.cluster.request("PATCH", &scale, &json!({"spec": {"replicas": 3}})).unwrap();
+        let ready = condition(&lab.get(&subject), "Ready");
+        (ready["reason"] == "Contested").then(|| text(&ready["message"]).to_owned())
+    });
+    assert_contains(&message, "the field manager autoscaler keeps changing it");
+    lab.await_that(&child, |live| live["spec"]["replicas"] == 1);
+}
+
+#[test]
+fn a_burst_of_a_hundred_changes_is_merged_and_trips_no_guard() {
+    let scene @ Scene { lab, host, .. } = &Scene::new("burst", json!({"owns": [kind("Service")]}), PATIENT);
+    let headless = |index| with(named("Service", &format!("c{index}")), json!({"spec": {"clusterIP": "None"}}));
+    let children = Vec::from_iter((0..100).map(headless));
+    let steps = children.iter().map(|child| json!(["ensure", child])).chain([json!(["count-ready", kind("Service")])]);
+    let subject = scene.settled("s", steps.collect());
+    let report = |status: &str| {
+        let ready = json!({"type": "Ready", "status": status, "reason": "Up", "message": "", "lastTransitionTime": "2020-01-01T00:00:00Z"});
+        children.iter().for_each(|child| drop(lab.patch_status(child, json!({"conditions": [ready]}))));
+    };
+    lab.requests();
+    let calls = host.calls("s");
+    scene.steer("services", Flow::Held);
+    report("True");
+    scene.steer("services", Flow::Open);
+    lab.await_that(&subject, |live| live["status"]["count"] == 100);
+    assert!(host.calls("s") - calls < 50);
+    report("False");
+    lab.await_that(&subject, |live| live["status"]["count"] == 0);
+    assert!(host.messages("WARN").is_empty() && lab.events(&subject, "NeverSettles").is_empty());
+}

@@ -1,0 +1,117 @@
+//! All that happens to the disturbed cluster alone, and must leave no trace.
+
+use rustix::process::Signal;
+
+use super::{rig::PLUGINS, users::SUBJECTS, *};
+
+pub struct Mischief {
+    /// For a soak, in which a restart or a lost lease would hide a leak.
+    spares_hosts: bool,
+    /// Objects that no host may touch, as they were made.
+    pub strangers: Vec<Value>,
+}
+
+impl Mischief {
+    pub fn new(spares_hosts: bool) -> Self {
+        Self { spares_hosts, strangers: Vec::new() }
+    }
+
+    pub fn begin(&mut self, rig: &Rig, rng: &mut Rng) {
+        rig.proxies.iter().for_each(|proxy| self.make_flaky(proxy, rng));
+    }
+
+    pub fn act(&mut self, rig: &mut Rig, rng: &mut Rng) {
+        let (slot, lab, mut dice) = (rng.usize(..2), &rig.site.lab, rng.fork());
+        let (child, drift) = child(rng);
+        match rng.u8(..if self.spares_hosts { 15 } else { 20 }) {
+            0 | 1 => drop(lab.try_patch(&child, drift)),
+            2 | 3 => lab.try_delete(&child),
+            // A child that loses its label just as it ceases to be wanted cannot be found, so these are never pruned.
+            4 if child["kind"] != "Ingress" && child["metadata"]["namespace"].is_null() => {
+                lab.try_patch(&child, json!({"metadata": {"labels": {"peapod.dev/owner": null}}}));
+            }
+            4 | 5 => self.imitate(lab, &child, false),
+            6 | 7 if child["metadata"]["namespace"].is_null() => self.imitate(lab, &child, true),
+            6..=8 => {
+                let (plugin, version) = (dice.usize(..PLUGINS.len()), dice.usize(..2));
+                rig.site.edit(&named("Plugin", PLUGINS[plugin]), json!({"image": rig.images[plugin][version]}));
+            }
+            9 => rig.proxies.iter().for_each(|proxy| proxy.steer(Flow::Cut, |_| dice.bool())),
+            10 | 11 => rig.proxies.iter().for_each(|proxy| proxy.steer(Flow::Held, |_| dice.u8(..3) == 0)),
+            12 => rig.proxies.iter().for_each(|proxy| proxy.steer(Flow::Open, |_| true)),
+            13 | 14 => rig.proxies.iter().for_each(|proxy| self.make_flaky(proxy, &mut dice)),
+            15 | 16 => rig.restart(slot),
+            17 => rig.hosts[slot].signal(Signal::TERM),
+            18 => {
+                rig.hosts[slot].signal(Signal::STOP);
+                rig.hosts[1 - slot].signal(Signal::CONT);
+            }
+            _ => rig.proxies[slot].disturb(|_| Some(Fault::Drop)),
+        }
+    }
+
+    /// Takes the strangers away: those in a child's place, or the copies.
+    pub fn withdraw(&self, rig: &Rig, copies: bool) {
+        let lab = &rig.site.lab;
+        for stranger in
+            self.strangers.iter().filter(|stranger| text(&stranger["metadata"]["name"]).starts_with("copy-") == copies)
+        {
+            let live = lab.get(stranger);
+            if uid(&live) == uid(stranger) {
+                lab.delete(stranger);
+            }
+            // No watch shows a stranger's going, and the retry of a subject that it blocked is minutes away.
+            let owner = text(&stranger["metadata"]["name"]).split('-').next().unwrap();
+            for (kind, name) in SUBJECTS.into_iter().filter(|(_, name)| *name == owner) {
+                for mark in [json!("now"), Value::Null] {
+                    lab.try_patch(&named(kind, name), json!({"metadata": {"labels": {"retry": mark}}}));
+                }
+            }
+        }
+    }
+
+    /// An object with a child's content: in its place, or beside it with its labels and annotations.
+    fn imitate(&mut self, lab: &Lab, child: &Value, replaces: bool) {
+        let mut stranger = lab.get(child);
+        if stranger.is_null() || self.strangers.iter().any(|known| uid(known) == uid(&stranger)) {
+            return;
+        }
+        let metadata = stranger["metadata"].take();
+        stranger["metadata"] = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
+        if replaces {
+            lab.try_delete(child);
+        } else {
+            let name = format!("copy-{}", self.strangers.len());
+            stranger["metadata"] =
+                json!({"name": name, "labels": metadata["labels"], "annotations": metadata["annotations"]});
+        }
+        self.strangers.extend(lab.try_create(&stranger));
+    }
+
+    fn make_flaky(&self, proxy: &Proxy, rng: &mut Rng) {
+        let (mut rng, one_in, spares_leases) = (rng.fork(), rng.choice([5, 12, 40]).unwrap(), self.spares_hosts);
+        proxy.disturb(move |call| {
+            let delay = Fault::Delay(Duration::from_millis(rng.u64(..3000)));
+            let expired = Fault::Answer(if call.verb == "watch" { 410 } else { 503 });
+            let faults =
+                [delay, Fault::Drop, Fault::Silence, Fault::LoseReply, Fault::Answer(429), Fault::Answer(500), expired];
+            rng.choice(faults).filter(|_| rng.u8(..one_in) == 0 && !(spares_leases && call.resource == "leases"))
+        });
+    }
+}
+
+/// A child, and a change to a field that its plugin sets.
+fn child(rng: &mut Rng) -> (Value, Value) {
+    let replicas = json!({"spec": {"replicas": 2}});
+    let children = [
+        (named("ConfigMap", "hello"), json!({"data": {"message": "theirs"}})),
+        (named("ConfigMap", "blog-site"), json!({"data": {"index.html": null}})),
+        (named("Secret", "blog-password"), json!({"metadata": {"ownerReferences": []}})),
+        (named("Deployment", "docs"), replicas.clone()),
+        (named("Deployment", "shop"), replicas),
+        (named("Ingress", "blog"), json!({"spec": {"rules": [{"host": "theirs.example.com"}]}})),
+        (named("Ingress", "docs"), json!({"metadata": {"labels": {"app.kubernetes.io/name": "theirs"}}})),
+        (in_namespace(named("Secret", "registry"), "east"), json!({"stringData": {"key": "theirs"}})),
+    ];
+    rng.choice(children).unwrap()
+}

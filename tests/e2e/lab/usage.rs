@@ -1,0 +1,41 @@
+//! What a process holds.
+
+use std::{collections::HashSet, fs};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    pub anonymous_kib: usize,
+    pub peak_kib: usize,
+    pub descriptors: usize,
+    pub mapped_plugins: usize,
+}
+
+impl Usage {
+    pub fn of(process: u32) -> Self {
+        let read = |name: &str| fs::read_to_string(format!("/proc/{process}/{name}")).unwrap();
+        let (status, maps) = (read("status"), read("maps"));
+        let kib = |field: &str| status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
+        let code = maps.lines().filter_map(|line| line.split_once('/')).filter(|(_, file)| file.ends_with(".cwasm"));
+        Self {
+            anonymous_kib: kib("RssAnon:"),
+            peak_kib: kib("VmHWM:"),
+            descriptors: fs::read_dir(format!("/proc/{process}/fd")).unwrap().count(),
+            mapped_plugins: code.map(|(_, file)| file).collect::<HashSet<_>>().len(),
+        }
+    }
+
+    pub fn assert_level(samples: &[Self]) {
+        assert_level("KiB of anonymous memory", samples.iter().map(|usage| usage.anonymous_kib));
+        assert_level("descriptors", samples.iter().map(|usage| usage.descriptors));
+    }
+}
+
+/// The median of the last quarter may be a tenth above that of the second. The first is for warming up.
+pub fn assert_level(what: &str, samples: impl Iterator<Item = usize>) {
+    let mut samples = Vec::from_iter(samples);
+    let quarter = samples.len().div_ceil(4);
+    let median = |part: &mut [usize]| *part.select_nth_unstable(part.len() / 2).1;
+    let medians = Vec::from_iter(samples.chunks_mut(quarter).map(median));
+    eprintln!("{what}, by quarter: {medians:?}");
+    assert!(medians.len() == 4 && medians[3] <= medians[1] + medians[1] / 10 + 2, "{what} did not level off");
+}

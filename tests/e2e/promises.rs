@@ -1,0 +1,134 @@
+//! What was released keeps working, and the docs and the layout say what is so.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use peapod_host::model::text::sha256;
+
+use crate::lab::*;
+
+fn rust_files(folder: &Path) -> Vec<(String, String)> {
+    let read = |path: std::path::PathBuf| match path.is_dir() {
+        true => rust_files(&path),
+        false => Vec::from_iter(fs::read_to_string(&path).map(|text| (path.display().to_string(), text))),
+    };
+    let files = fs::read_dir(folder).unwrap().flat_map(|entry| read(entry.unwrap().path()));
+    files.filter(|(path, _)| path.ends_with(".rs")).collect()
+}
+
+#[test]
+fn a_plugin_of_contract_0_1_0_still_passes_its_fixtures_of_format_1() {
+    let folder = project("tests/frozen/0.1.0");
+    let mut files = Vec::from_iter(fs::read_dir(folder.join("fixtures")).unwrap().map(|entry| entry.unwrap().path()));
+    files.sort();
+    let bytes =
+        files.iter().chain([&folder.join("plugin.wasm")]).flat_map(|file| fs::read(file).unwrap()).collect::<Vec<_>>();
+    assert_eq!(
+        sha256(&bytes),
+        "06d8861f9cee08985ed6723c8cf0cd18cb998d447866bac9bb9c4abe381d5db8",
+        "these files are never made again: mend the host instead"
+    );
+    succeed(peapod().arg("test").arg(folder));
+}
+
+#[test]
+fn the_names_that_are_written_into_clusters_never_change() {
+    // printf 'names-p\0main\0names-p.test\0Puppet\0names\0s' | sha256sum | cut -c-32
+    const ID: &str = "0577e36ba3d2d5ddb3f3b05486aa8af5";
+    let lab = Lab::new("names");
+    let (puppet, _host) =
+        lab.start(json!({"owns": [kind("ConfigMap")], "amends": [kind("Secret")], "finalizer": true}));
+    let (amended, child) = (lab.create(named("Secret", "theirs")), config_map("c", "1"));
+    let steps = json!([["ensure", child, {"prune": "after-finalize", "update": "never"}], ["amend", secret("theirs", "1")], ["note", "k", "v"]]);
+    let subject = lab.await_ready(&lab.create(puppet.subject("s", steps)));
+    let managers = |object: &Value| {
+        let live = lab.get(object);
+        BTreeSet::from_iter(
+            live["metadata"]["managedFields"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|entry| text(&entry["manager"]).to_owned()),
+        )
+    };
+    let (manager, holder) = (format!("peapod:{ID}"), "names-p.plugins.peapod.dev/main");
+    let marks = lab.get(&child)["metadata"].take();
+    assert_eq!(marks["labels"], json!({"peapod.dev/owner": ID}));
+    let annotations = json!({
+        "peapod.dev/applied": "f6cfe5c4.9f25786520236cbed734824678e8bf37",
+        "peapod.dev/managed-by": "names-p/main for Puppet names/s",
+        "peapod.dev/prune": "after-finalize",
+    });
+    assert_eq!(marks["annotations"], annotations);
+    assert_eq!(subject["metadata"]["finalizers"], json!([holder]));
+    assert_eq!(
+        subject["metadata"]["annotations"],
+        json!({holder: format!(r#"{{"notes":{{"k":"v"}},"owner":"{ID}"}}"#)})
+    );
+    assert!(managers(&child).contains(&manager) && managers(&subject).contains(&manager));
+    assert!(managers(&amended).contains(&format!("peapod-amend:{ID}")));
+
+    let crd = &puppet.manifest["crds"][0];
+    assert_eq!(lab.get(crd)["metadata"]["labels"], json!({"peapod.dev/plugin": "names-p"}));
+    assert!(managers(crd).contains("peapod-crd:names-p"));
+    lab.patch(&child, json!({"metadata": {"labels": null}}));
+    lab.await_that(&child, |live| live["metadata"]["annotations"]["peapod.dev/linked"].is_string());
+}
+
+#[test]
+fn imports_run_one_way() {
+    let manual = fs::read_to_string(project("docs/architecture.md")).unwrap();
+    let order = manual.lines().find(|line| line.starts_with("`cli → ")).unwrap();
+    let words = |text: &str| {
+        Vec::from_iter(
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).map(str::to_owned),
+        )
+    };
+    let layers = Vec::from_iter(order.split('→').map(words));
+    let layer = |module: &str| layers.iter().position(|layer| layer.iter().any(|name| name == module));
+    let mut imports = 0;
+    for (path, source) in rust_files(&project("host/src")) {
+        let Some((module, _)) = path.rsplit_once("host/src/").unwrap().1.split_once('/') else { continue };
+        let own = layer(module).unwrap_or_else(|| panic!("docs/architecture.md does not place {module}"));
+        for used in source.split("crate::").skip(1).flat_map(roots).filter(|used| used != module) {
+            assert!(layer(&used) > Some(own), "{path} imports {used}");
+            imports += 1;
+        }
+        for (library, only) in [("kube::", "cluster"), ("wasmtime::", "sandbox"), ("serde_saphyr::", "model")] {
+            assert!(module == only || !source.contains(library), "{path} uses {library}");
+        }
+    }
+    assert!(imports > 100);
+}
+
+/// The first name of each path in what follows `crate::`.
+fn roots(tree: &str) -> Vec<String> {
+    let name =
+        |text: &str| text.trim_start().chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect::<String>();
+    let (mut roots, mut depth) = (vec![name(tree)], 0);
+    for (index, c) in tree.char_indices() {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        match (depth, c) {
+            (0, _) => break,
+            (1, '{' | ',') => roots.push(name(&tree[index + 1..])),
+            _ => {}
+        }
+    }
+    roots.into_iter().filter(|root| !root.is_empty()).collect()
+}
+
+#[test]
+fn every_test_that_the_docs_name_exists() {
+    let sources: String = ["host/src", "tests/e2e", "plugin-sdk/rust"]
+        .iter()
+        .flat_map(|folder| rust_files(&project(folder)))
+        .map(|(_, source)| source)
+        .collect();
+    for page in ["guarantees", "faults", "limits"] {
+        let manual = fs::read_to_string(project(&format!("docs/{page}.md"))).unwrap();
+        let is_test =
+            |code: &&str| code.matches('_').count() >= 3 && code.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let named = Vec::from_iter(manual.split('`').skip(1).step_by(2).filter(is_test));
+        assert!(!named.is_empty(), "{page}");
+        named.iter().for_each(|name| assert!(sources.contains(&format!("fn {name}")), "docs/{page}.md names {name}"));
+    }
+}
