@@ -22,7 +22,8 @@ trap 'exit 130' INT TERM HUP PIPE
 
 # in_background PROGRAM ARGUMENT...: its output goes to $CLUSTER/PROGRAM.log.
 in_background() {
-  "$@" >>"$CLUSTER/$1.log" 2>&1 </dev/null &
+  # Go's default saves memory at the processor's expense, and tests are short of the latter.
+  GOGC=400 GOMEMLIMIT=900MiB "$@" >>"$CLUSTER/$1.log" 2>&1 </dev/null &
   started+=($!)
 }
 
@@ -67,7 +68,7 @@ YAML
 }
 
 run_api_server() {
-  in_background etcd --data-dir "$CLUSTER/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
+  in_background etcd --unsafe-no-fsync --data-dir "$CLUSTER/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
     --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
   in_background kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$api_port" \
     --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16 \

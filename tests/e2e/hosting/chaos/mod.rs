@@ -1,4 +1,4 @@
-//! The same users on two clusters, one of which is disturbed. `docs/faults.md` gives the method.
+//! A disturbed cluster must end like a clean one. `docs/faults.md` gives the method.
 
 mod checks;
 mod mischief;

@@ -1,4 +1,4 @@
-//! Users who make, edit and delete subjects on both clusters, and a record of what they wanted when.
+//! Users who make, edit and delete subjects, and a record of what they wanted when.
 
 use super::{rig::MIRRORS, *};
 
@@ -25,8 +25,8 @@ struct Wish {
 #[derive(Default)]
 pub struct Users {
     wishes: [Vec<Wish>; 8],
-    /// By subject and cluster: its last wish waits for an object of its name to go.
-    pending: [[bool; 2]; 8],
+    /// By subject: its last wish waits for an object of its name to go.
+    pending: [bool; 8],
 }
 
 impl Users {
@@ -46,14 +46,20 @@ impl Users {
         }
     }
 
+    /// The clean cluster gets only the last wishes, so that it shows what they mean with no history at all.
     pub fn finish(&mut self, rig: &Rig) {
+        for ((kind, name), wishes) in SUBJECTS.into_iter().zip(&self.wishes) {
+            let last = wishes.last().map(|wish| &wish.fields).filter(|fields| !fields.is_null());
+            last.into_iter().for_each(|fields| drop(rig.clean.create(with(named(kind, name), without_nulls(fields)))));
+        }
         eventually("every subject that was deleted has gone", || {
             (0..SUBJECTS.len()).for_each(|index| self.store(rig, index, ""));
-            if self.pending == [[false; 2]; 8] { Ok(()) } else { Err(format!("{:?}", self.pending)) }
+            if self.pending == [false; 8] { Ok(()) } else { Err(format!("{:?}", self.pending)) }
         });
     }
 
     pub fn leave(&mut self, rig: &Rig) {
+        SUBJECTS.iter().for_each(|(kind, name)| rig.clean.try_delete(&named(kind, name)));
         (0..SUBJECTS.len()).for_each(|index| self.wish(rig, index, Value::Null, "Background"));
         eventually("nothing is left", || {
             checks::await_quiet(rig);
@@ -73,22 +79,22 @@ impl Users {
 
     fn wish(&mut self, rig: &Rig, index: usize, fields: Value, policy: &str) {
         self.wishes[index].push(Wish { fields, from: Instant::now(), until: None });
-        self.pending[index] = [true; 2];
+        self.pending[index] = true;
         self.store(rig, index, policy);
     }
 
     fn store(&mut self, rig: &Rig, index: usize, policy: &str) {
         let (subject, wishes) = (named(SUBJECTS[index].0, SUBJECTS[index].1), &mut self.wishes[index]);
         let (Wish { fields, .. }, earlier) = wishes.split_last_mut().unwrap();
-        for (lab, pending) in rig.labs().into_iter().zip(&mut self.pending[index]).filter(|(_, pending)| **pending) {
-            *pending = match lab.get(&subject) {
+        let (lab, pending) = (&rig.site.lab, &mut self.pending[index]);
+        *pending = *pending
+            && match lab.get(&subject) {
                 _ if fields.is_null() => lab.try_delete_with(&subject, policy).is_err_and(|(code, _)| code != 404),
-                Value::Null => lab.try_create(&with(subject.clone(), without_nulls(fields))).is_err(),
+                Value::Null => lab.try_create(&with(subject, without_nulls(fields))).is_err(),
                 live if live["metadata"]["deletionTimestamp"].is_string() => true,
                 _ => lab.try_patch(&subject, fields.clone()).is_none(),
             };
-        }
-        if !self.pending[index][1] {
+        if !*pending {
             earlier.iter_mut().for_each(|wish| _ = wish.until.get_or_insert_with(Instant::now));
         }
     }
