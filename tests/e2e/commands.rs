@@ -84,27 +84,6 @@ fn compiled_code_is_reused_and_a_damaged_or_unusable_cache_is_no_obstacle() {
 }
 
 #[test]
-fn a_compiler_that_runs_out_of_memory_takes_only_itself_down() {
-    let folder = tempfile::tempdir().unwrap();
-    // A valid component of many empty functions. The child inherits the lower cap.
-    let number =
-        |value: usize| [0, 7, 14, 21].map(|shift| (value >> shift) as u8 & 0x7f | if shift < 21 { 0x80 } else { 0 });
-    let section = |id: u8, body: &[u8]| [&[id][..], &number(body.len()), body].concat();
-    let list = |id: u8, item: &[u8], count: usize| section(id, &[&number(count)[..], &item.repeat(count)].concat());
-    let module = [
-        b"\0asm\x01\0\0\0".to_vec(),
-        list(1, b"\x60\0\0", 1),
-        list(3, b"\0", 500_000),
-        list(10, b"\x02\0\x0b", 500_000),
-    ];
-    let wasm = [b"\0asm\x0d\0\x01\0".to_vec(), section(1, &module.concat())].concat();
-    fs::write(folder.path().join("costly.wasm"), wasm).unwrap();
-    let mut capped = isolated(std::process::Command::new("bash"));
-    capped.args(["-c", r#"ulimit -d 80000 && exec "$0" inspect costly.wasm"#, env!("CARGO_BIN_EXE_peapod")]);
-    assert_contains(&fail(capped.current_dir(&folder), 1), "memory limit of 2 GiB");
-}
-
-#[test]
 fn misuse_exits_with_two_and_help_has_examples() {
     for arguments in [
         &["run", "--allow-http=https://a.example"][..],

@@ -83,3 +83,42 @@ fn a_call_past_a_limit_is_ended_within_the_caps() {
         assert_contains(&differ(&mut capped(&folder, &["render", "capped.wasm", "subject.json"])), limit);
     }
 }
+
+/// A section of a WebAssembly binary. Its sizes are in a padded form of LEB128.
+fn section(id: u8, count: Option<usize>, item: &[u8]) -> Vec<u8> {
+    let number =
+        |value: usize| [0, 7, 14, 21].map(|shift| (value >> shift) as u8 & 0x7f | if shift < 21 { 0x80 } else { 0 });
+    let body = count.map_or(item.to_vec(), |count| [&number(count)[..], &item.repeat(count)].concat());
+    [&[id][..], &number(body.len()), &body].concat()
+}
+
+fn component(module_sections: &[Vec<u8>], more: &[u8]) -> Vec<u8> {
+    let module = [&b"\0asm\x01\0\0\0"[..], &module_sections.concat()].concat();
+    [&b"\0asm\x0d\0\x01\0"[..], &section(1, None, &module), more].concat()
+}
+
+#[test]
+fn a_compiler_that_runs_out_of_memory_takes_only_itself_down() {
+    let folder = tempfile::tempdir().unwrap();
+    // A valid component of many empty functions. The child inherits the lower cap.
+    let functions =
+        [section(1, Some(1), b"\x60\0\0"), section(3, Some(500_000), b"\0"), section(10, Some(500_000), b"\x02\0\x0b")];
+    fs::write(folder.path().join("costly.wasm"), component(&functions, &[])).unwrap();
+    let mut capped = isolated(Command::new("bash"));
+    capped.args(["-c", r#"ulimit -d 80000 && exec "$0" inspect costly.wasm"#, env!("CARGO_BIN_EXE_peapod")]);
+    assert_contains(&fail(capped.current_dir(&folder), 1), "memory limit of 2 GiB");
+}
+
+#[test]
+fn a_module_of_many_globals_is_weighed_once_for_each_instance() {
+    let (folder, plugin) = (tempfile::tempdir().unwrap(), fs::read(built("plugins/uid-stamp")).unwrap());
+    let heavy = component(&[section(6, Some(25_000), b"\x7f\x01\x41\0\x0b")], &section(2, Some(45), &[0, 0, 0]));
+    let inspect = |copies: usize| {
+        // The plugin has no component of its own inside, so this one has the index 0.
+        let wasm = [&plugin[..], &section(4, None, &heavy), &section(5, Some(copies), &[0, 0, 0])].concat();
+        fs::write(folder.path().join("heavy.wasm"), wasm).unwrap();
+        capped(&folder, &["inspect", "heavy.wasm"])
+    };
+    succeed(&mut inspect(3));
+    assert_contains(&fail(&mut inspect(4), 1), "4000000 globals");
+}

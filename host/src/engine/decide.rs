@@ -5,13 +5,13 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use serde_json::{Value, json};
 
 use super::{
-    Outside, Permitted, Read, Work, World,
+    Outside, Permitted, Put, Read, Work, World,
     reads::{Reader, Seen},
 };
 use crate::{
     model::{
         Condition, Controller, Event, Fault, Object, Outcome, Owner, Plan, Reason, Secrets, Target,
-        json::drop_nulls,
+        json::{drop_nulls, without},
         marks,
         status::{Occasion, Report},
         text::{cut, is_qualified_name, is_reason, is_state},
@@ -51,30 +51,37 @@ pub struct Decision {
 }
 
 impl Decision {
-    /// Whether a later version of the subject is still asking for the same.
+    /// Whether a later version of the subject is still asking for the same, as far as its generation shows.
     pub fn occasion_stands(&self, later: &Object) -> bool {
         let subjects = &self.plugin.manifest.controllers[self.controller].subjects;
         match self.report.occasion {
             Occasion::Deletion => true,
             Occasion::Release => !subjects.matches(later),
-            Occasion::Hold | Occasion::Reconcile => {
-                let amends_itself = || self.work.puts.iter().any(|put| **put.target() == *self.target);
-                !later.terminating
-                    && later.generation == self.subject.generation
-                    && (amends_itself() || request(later) == request(&self.subject))
-            }
+            Occasion::Hold | Occasion::Reconcile => !later.terminating && later.generation == self.subject.generation,
         }
     }
-}
 
-/// What users write and the generation does not count: labels, annotations and, where there is no generation, the body.
-fn request(subject: &Object) -> Value {
-    let Value::Object(mut body) = subject.value() else { return Value::Null };
-    let labels = body.remove("metadata").map(|mut metadata| metadata["labels"].take());
-    body.retain(|name, _| name != "status" && subject.generation.is_none());
-    let mut annotations = subject.metadata().annotations;
-    annotations.retain(|key, _| !marks::is_holder(key));
-    json!([labels, annotations, body])
+    /// The same for what users write and the generation does not count: labels, annotations and, with no generation, the body.
+    pub fn request_stands(&self, later: &Object) -> bool {
+        let request = |subject: &Object| {
+            let Value::Object(mut body) = subject.value() else { return Value::Null };
+            let (mut annotations, labels) =
+                (subject.metadata().annotations, body.get("metadata").map(|metadata| metadata["labels"].clone()));
+            annotations.retain(|key, _| !marks::is_holder(key));
+            body.retain(|name, _| name != "status" && subject.generation.is_none());
+            body.insert(
+                "metadata".into(),
+                json!({"labels": labels.filter(Value::is_object).unwrap_or(json!({})), "annotations": annotations}),
+            );
+            let own = self.work.puts.iter().filter_map(|put| match put {
+                Put::Amendment(own) if own.live.uid == subject.uid => Some(&own.body),
+                _ => None,
+            });
+            own.fold(body.into(), without)
+        };
+        matches!(self.report.occasion, Occasion::Deletion | Occasion::Release)
+            || request(later) == request(&self.subject)
+    }
 }
 
 impl Case {

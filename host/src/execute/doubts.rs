@@ -34,9 +34,7 @@ impl Doubts {
     /// Fails unless the cache was right about them all. It is then, for the next turn.
     pub async fn settle(&mut self, writer: &mut Writer<'_>) -> Result<(), Fault> {
         if self.open_until().is_some() {
-            return Err(
-                Reason::Unavailable.because("waiting for a write that got no answer, and may still take effect")
-            );
+            return Err(Reason::Unavailable.because("waiting for a write that failed, and may still take effect"));
         }
         let mut any_exists = false;
         for (target, _) in self.0.values() {

@@ -13,7 +13,13 @@ use crate::{
 pub fn emptying_patch(child: &Child, live: &Object, failure: &Failure) -> Option<Value> {
     fn within(planned: &Value, live: &Value, path: &str, refusal: &str) -> Option<Value> {
         let (planned, members) = (planned.as_object()?, live.as_object()?);
-        let patch: Value = match planned.is_empty() && refusal.contains(&format!(r#"{path}: Invalid value: "null""#)) {
+        let is_refused = || {
+            [' ', '[']
+                .map(|start| format!(r#"{start}{path}: Invalid value: "null""#))
+                .iter()
+                .any(|named| refusal.contains(named))
+        };
+        let patch: Value = match planned.is_empty() && is_refused() {
             true => members.keys().map(|name| (name, Value::Null)).collect(),
             false => {
                 let inner = |name: &str| format!("{path}.{name}").trim_start_matches('.').to_owned();

@@ -8,7 +8,7 @@ use super::{
     drift::Applied,
     finalizers,
     status::{self, StatusMemory},
-    writer::Writer,
+    writer::{ATTEMPTS, Writer},
 };
 use crate::{
     engine::{Cleanup, Decision, Finalizer, Put},
@@ -25,6 +25,8 @@ pub struct Memory {
     applied: HashMap<String, Applied>,
     status: StatusMemory,
     doubts: Doubts,
+    /// Turns in a row.
+    superseded: usize,
     /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
     cleanup_fault: Option<Fault>,
 }
@@ -46,15 +48,17 @@ pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memo
     memory.doubts.forget_old();
     let mut run =
         Run { writer: Writer::new(server, &decision.owner), decision, report: decision.report.clone(), memory };
+    run.writer.is_overdue = run.memory.superseded >= ATTEMPTS;
     if let Err(fault) = run.write().await {
         run.fail(&fault);
     }
+    run.memory.superseded = if run.is_superseded() { run.memory.superseded + 1 } else { 0 };
     let mut events: Vec<Event> = run.transition().into_iter().collect();
     if !run.is_superseded() {
         events.extend(decision.events.iter().cloned().chain(verdict_event(&run.report)));
     }
-    let resume_at =
-        run.memory.applied.values().filter_map(Applied::held_until).chain(run.memory.doubts.open_until()).min();
+    let doubted_until = run.memory.doubts.open_until().filter(|_| decision.work.finalizer == Finalizer::Lift);
+    let resume_at = run.memory.applied.values().filter_map(Applied::held_until).chain(doubted_until).min();
     Executed { verdict: run.report.verdict, changes: run.writer.changes, events, resume_at }
 }
 

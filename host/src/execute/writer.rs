@@ -52,11 +52,13 @@ pub struct Writer<'a> {
     /// By uid, the last version of each object that this writer has seen.
     newest: HashMap<Box<str>, Arc<Object>>,
     pub changes: Vec<Change>,
+    /// The subject changes faster than its turns end, as one with a heartbeat does, and would otherwise never be pruned.
+    pub is_overdue: bool,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(server: &'a dyn Server, owner: &'a Owner) -> Self {
-        Self { server, owner, newest: HashMap::new(), changes: Vec::new() }
+        Self { server, owner, newest: HashMap::new(), changes: Vec::new(), is_overdue: false }
     }
 
     pub fn now(&self) -> jiff::Timestamp {
@@ -91,7 +93,8 @@ impl<'a> Writer<'a> {
             true => self.newest(&decision.subject),
             false => self.reread_subject(decision).await?,
         };
-        if decision.occasion_stands(&subject) { Ok(()) } else { Err(Fault::superseded()) }
+        let stands = decision.occasion_stands(&subject) && (self.is_overdue || decision.request_stands(&subject));
+        if stands { Ok(()) } else { Err(Fault::superseded()) }
     }
 
     /// Reads past the cache, and shows it the result: a stranger's change must not pass for the echo of a later write.

@@ -1,9 +1,12 @@
 //! Operations on JSON documents.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+};
 
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub type Members = Map<String, Value>;
 
@@ -80,16 +83,38 @@ pub fn agrees(planned: &Value, live: &Value) -> bool {
     }
 }
 
-/// What `live` has where it does not agree with `planned`. Objects that others add at the end of a list do not count.
+/// What `live` has where it does not agree with `planned`. Objects that others have put into a list do not count.
 pub fn departures<'a>(planned: &Value, live: &'a Value) -> Vec<&'a Value> {
-    match planned {
-        Value::Object(planned) => planned.iter().flat_map(|(name, value)| departures(value, &live[name])).collect(),
-        Value::Array(planned) if planned.iter().any(Value::is_object) => {
-            planned.iter().enumerate().flat_map(|(index, item)| departures(item, &live[index])).collect()
+    match (planned, live) {
+        (Value::Object(planned), _) => {
+            planned.iter().flat_map(|(name, value)| departures(value, &live[name])).collect()
+        }
+        (Value::Array(planned), Value::Array(items)) if planned.iter().any(Value::is_object) => {
+            let named: HashMap<_, _> = items.iter().filter_map(|item| Some((list_key(item)?, item))).collect();
+            let counterpart = |index: usize, item| match list_key(item) {
+                Some(key) if named.len() == items.len() => named.get(&key).copied().unwrap_or(&Value::Null),
+                _ => &live[index],
+            };
+            planned.iter().enumerate().flat_map(|(index, item)| departures(item, counterpart(index, item))).collect()
         }
         _ if planned == live => Vec::new(),
         _ => vec![live],
     }
+}
+
+/// What most lists that several managers share are keyed by.
+fn list_key(item: &Value) -> Option<&str> {
+    item["name"].as_str().or(item["type"].as_str())
+}
+
+/// `value` less the members that `fields` sets, and less the objects on the way to them that are then empty.
+pub fn without(mut value: Value, fields: &Value) -> Value {
+    let (Some(members), Some(fields)) = (value.as_object_mut(), fields.as_object()) else { return json!({}) };
+    for (name, fields) in fields {
+        let rest = members.remove(name).map(|member| without(member, fields));
+        members.extend(rest.filter(|rest| *rest != json!({})).map(|rest| (name.clone(), rest)));
+    }
+    value
 }
 
 /// Every string within a value.
@@ -138,8 +163,6 @@ pub fn to_yaml_safe(value: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn arbitrary(rng: &mut fastrand::Rng, depth: usize) -> Value {
@@ -177,6 +200,15 @@ mod tests {
             assert!(!safe.contains(['\u{85}', '\u{fffe}']), "seed {seed}");
             assert_eq!(parse::<Value>(&safe), Ok(value), "seed {seed}");
         }
+    }
+
+    #[test]
+    fn the_items_of_others_are_no_departure_wherever_they_stand() {
+        let planned = json!({"conditions": [{"type": "Ours", "message": "a"}]});
+        let live =
+            |ours: &str| json!({"conditions": [{"type": "Theirs", "message": "b"}, {"type": "Ours", "message": ours}]});
+        assert!(departures(&planned, &live("a")).is_empty());
+        assert_eq!(departures(&planned, &live("late")), ["late"]);
     }
 
     #[test]

@@ -83,13 +83,15 @@ fn closest_entry(auths: &Value, image: &Image) -> Option<Value> {
     let fit = |key: &str| {
         let place = key.split_once("://").map_or(key, |(_, place)| place).trim_end_matches('/');
         let (host, path) = place.split_once('/').unwrap_or((place, ""));
+        let path = if ["v1", "v2"].contains(&path) { "" } else { path };
         let host = if ["index.docker.io", "registry-1.docker.io"].contains(&host) { "docker.io" } else { host };
         let [written, asked] = [host, &image.registry].map(|host| Vec::from_iter(host.split('.')));
         let is_host = written.len() == asked.len()
             && written.iter().zip(asked).all(|(written, asked)| *written == "*" || written.eq_ignore_ascii_case(asked));
         let is_under = path.is_empty() || format!("{}/", image.repository).starts_with(&format!("{path}/"));
-        // Docker ignores the path of a URL, as in its own https://index.docker.io/v1/.
-        (is_host && (is_under || key.contains("://"))).then_some((is_under, path.len(), !host.contains('*')))
+        // Docker ignores the path of a URL, but keeps other things than passwords under longer ones.
+        let closeness = if is_under { path.len() } else { usize::MAX - path.len() };
+        (is_host && (is_under || key.contains("://"))).then_some((is_under, closeness, !host.contains('*')))
     };
     let entries = auths.as_object()?.iter().filter_map(|(key, entry)| Some((fit(key)?, entry.as_object()?)));
     let (_, entry) = entries.max_by_key(|(fit, _)| *fit)?;
@@ -127,7 +129,14 @@ mod tests {
 
     #[tokio::test]
     async fn the_closest_entry_is_used_and_empty_fields_are_not() {
-        let keys = ["*.a.io", "r.a.io", "r.a.io/team", "https://r.a.io/team/deep", "https://index.docker.io/v1/"];
+        let keys = [
+            "*.a.io",
+            "r.a.io",
+            "r.a.io/team",
+            "https://r.a.io/team/deep",
+            "https://index.docker.io/v1/",
+            "https://index.docker.io/v1/refresh-token",
+        ];
         let entry = |key| (key, json!({"username": key, "password": "p", "auth": "", "identitytoken": ""}));
         let secret = Credentials::Secret(json!({"auths": Value::from_iter(keys.map(entry))}).to_string().into());
         let images = ["other.a.io/p", "r.a.io/teams", "r.a.io/team/p", "r.a.io/team/deep/p", "docker.io/p"];

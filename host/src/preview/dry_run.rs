@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 use crate::{
     cluster::Client,
     execute::{Failure, Reply, Request, Server, Write},
-    model::{Object, Target},
+    fixture::overlay,
+    model::{Object, Target, json::without},
 };
 
 /// One object as it is and as it would be. Null stands for "does not exist".
@@ -43,6 +44,14 @@ impl<'a> DryRun<'a> {
         self.differences.into_inner()
     }
 
+    /// The object as an earlier write left it, if that changed more than its metadata and status.
+    fn emptied(&self, target: &Target) -> Option<Value> {
+        let content = |object: &Value| without(object.clone(), &json!({"metadata": null, "status": null}));
+        let differences = self.differences.lock();
+        let earlier = differences.iter().rfind(|earlier| earlier.target == *target && earlier.verb() == "change")?;
+        (content(&earlier.before) != content(&earlier.after)).then(|| earlier.after.clone())
+    }
+
     /// Whether the object could be created only after an earlier write that was not really made.
     fn is_premature(&self, target: &Target) -> bool {
         self.differences.lock().iter().any(|earlier| {
@@ -64,6 +73,12 @@ impl Server for DryRun<'_> {
         let (before, after) = match request {
             _ if write.dry_run => return self.client.write(target, request, write).await,
             Request::Apply { body, .. } if self.is_premature(target) => (Value::Null, parse(&body.to_string())?),
+            // The server would refuse it for want of the merge before it.
+            Request::Apply { body, .. } if let Some(before) = self.emptied(target) => {
+                let mut after = before.clone();
+                overlay(&mut after, body);
+                (before, parse(&after.to_string())?)
+            }
             // The server would judge it by the CRD that is installed, not by this version's.
             Request::ReplaceStatus(object, status) => (
                 json!({"status": object.status()}),

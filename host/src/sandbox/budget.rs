@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::limits::{EFFECTS, JSON_DEPTH, MODULE_INSTANCES, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
+use super::limits::{EFFECTS, JSON_DEPTH, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
 use crate::model::{Fault, Reason, json, text::size};
 
 pub fn exceeded(limit: impl std::fmt::Display, advice: &str) -> Fault {
@@ -60,11 +60,12 @@ pub struct MemoryBudget {
     limit: usize,
     bytes: usize,
     elements: usize,
+    instances: usize,
 }
 
 impl MemoryBudget {
-    pub fn new(limit: usize) -> Self {
-        Self { limit, bytes: 0, elements: 0 }
+    pub fn new(limit: usize, instances: usize) -> Self {
+        Self { limit, bytes: 0, elements: 0, instances }
     }
 
     pub fn used(&self) -> usize {
@@ -94,7 +95,7 @@ impl wasmtime::ResourceLimiter for MemoryBudget {
     }
 
     fn instances(&self) -> usize {
-        MODULE_INSTANCES
+        self.instances
     }
 
     fn tables(&self) -> usize {

@@ -9,6 +9,7 @@ use super::{
     Limits, Observer, Sandbox,
     budget::{MemoryBudget, PlanBudget, exceeded},
     clock::Stopwatch,
+    limits::{INSTANCE_ENTRIES, MODULE_INSTANCES},
     output::Output,
     wasi::Wasi,
 };
@@ -29,7 +30,12 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn store(sandbox: &Sandbox, limits: Limits, observer: Option<Arc<dyn Observer>>) -> Store<Self> {
+    pub fn store(
+        sandbox: &Sandbox,
+        limits: Limits,
+        core_instances: usize,
+        observer: Option<Arc<dyn Observer>>,
+    ) -> Store<Self> {
         let output = Output::new();
 
         let call = Self {
@@ -41,7 +47,7 @@ impl Call {
             output,
             stopwatch: Stopwatch::start(),
             limits,
-            memory: MemoryBudget::new(limits.memory),
+            memory: MemoryBudget::new(limits.memory, core_instances),
             _ticking: sandbox.ticker.hold(),
         };
         let mut store = Store::new(sandbox.linker.engine(), call);
@@ -91,6 +97,10 @@ impl Call {
             let words = self.output.last_words();
             match error.downcast_ref::<Trap>() {
                 Some(Trap::StackOverflow) => exceeded("stack limit", "look for endless recursion"),
+                None if error.root_cause().to_string().contains("instance count too high") => {
+                    let limit = format_args!("limit of {MODULE_INSTANCES} core instances, or of {INSTANCE_ENTRIES} globals and table entries in them");
+                    exceeded(limit, "link fewer modules")
+                }
                 Some(Trap::UnreachableCodeReached) if !words.is_empty() => {
                     Reason::Trapped.because(format!("the plugin crashed: {words}"))
                 }

@@ -36,6 +36,7 @@ struct Guest {
     sandbox: Arc<Sandbox>,
     code: PluginPre<Call>,
     limits: Limits,
+    core_instances: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -64,11 +65,12 @@ impl Sandbox {
     pub async fn load(self: &Arc<Self>, wasm: Vec<u8>, limits: Limits) -> Result<Plugin> {
         check_header(&wasm)?;
         let bytes = wasm.len();
+        let (core_instances, wasm) = spawn_blocking(|| (weight::affordable_instances(&wasm), wasm)).await?;
         let (hash, component) = self.component(wasm).await?;
         let code = self.linker.instantiate_pre(&component).and_then(PluginPre::new).map_err(explain).context(
             "it is not a component of the world peapod:plugin/plugin@0.1; build it against Peapod's WIT, or upgrade Peapod",
         )?;
-        let guest = Guest { sandbox: self.clone(), code, limits };
+        let guest = Guest { sandbox: self.clone(), code, limits, core_instances };
         let (shape, engine) = (component.component_type(), self.linker.engine());
         let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
         let exports = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
@@ -97,13 +99,9 @@ impl Sandbox {
         let sandbox = self.clone();
         let look_up = move || {
             let hash = sha256(&wasm);
-            let cached = sandbox.cache.get(&hash);
-            if cached.is_none() {
-                weight::check(&wasm)?;
-            }
-            anyhow::Ok((cached, hash, wasm))
+            (sandbox.cache.get(&hash), hash, wasm)
         };
-        let (cached, hash, wasm) = spawn_blocking(look_up).await??;
+        let (cached, hash, wasm) = spawn_blocking(look_up).await?;
         if let Some(component) = cached {
             return Ok((hash, component));
         }
@@ -126,7 +124,7 @@ fn check_header(wasm: &[u8]) -> Result<()> {
 
 impl Guest {
     async fn describe(&self) -> Result<String, Fault> {
-        let mut store = Call::store(&self.sandbox, self.limits, None);
+        let mut store = Call::store(&self.sandbox, self.limits, self.core_instances, None);
         let stopwatch = store.data().stopwatch.clone();
         let guest = async { self.code.instantiate_async(&mut store).await?.call_describe(&mut store).await };
         let result = Call::timed(stopwatch, self.limits, guest).await;
@@ -140,8 +138,8 @@ impl Plugin {
     /// Runs the guest on the calling thread; see [`Sandbox::aside`].
     pub async fn call(&self, export: Export, controller: &str, observer: Arc<dyn Observer>) -> Ran {
         let _instance = self.instances.acquire().await;
-        let Guest { sandbox, code, limits } = &self.guest;
-        let mut store = Call::store(sandbox, *limits, Some(observer));
+        let Guest { sandbox, code, limits, core_instances } = &self.guest;
+        let mut store = Call::store(sandbox, *limits, *core_instances, Some(observer));
         let stopwatch = store.data().stopwatch.clone();
         let guest = async {
             let instance = code.instantiate_async(&mut store).await?;

@@ -14,7 +14,7 @@ fn an_object_that_is_emptied_and_then_null_is_applied_in_children_and_status() {
     lab.create(custom.manifest["crds"][0].clone());
     let puppet = Puppet::new(&lab, "p", json!({"owns": [custom.kind(), kind("Deployment")]}))
         .edited(|manifest| typed(manifest, "status"));
-    let _host = lab.run(&[&puppet.file], &[]);
+    let mut host = lab.run(&[&puppet.file], &[]);
     let (subject, mut deployment) = (lab.create(puppet.subject("s", json!([]))), workload("Deployment", "web"));
     let volumes = json!([{"name": "scratch", "emptyDir": {}}]);
     deployment["spec"]["template"]["spec"]["volumes"] = volumes.clone();
@@ -25,6 +25,14 @@ fn an_object_that_is_emptied_and_then_null_is_applied_in_children_and_status() {
         assert_eq!([&lab.await_ready(&subject)["status"]["x"], &lab.get(&child)["spec"]["x"]], [&x; 2]);
     }
     assert_eq!(lab.get(&deployment)["spec"]["template"]["spec"]["volumes"], volumes);
+
+    let plan =
+        |x: Value| json!([["ensure", with(custom.kind(), json!({"metadata": {"name": "c"}, "spec": {"x": x}}))]]);
+    lab.replace_steps(&subject, plan(json!({"a": 1})));
+    lab.await_ready(&subject);
+    host.stop();
+    lab.replace_steps(&subject, plan(json!({})));
+    assert_contains(&differ(lab.peapod(&["diff", "-n", &lab.name]).arg(&puppet.file)), "subjects: 1, failing: 0");
 }
 
 #[test]

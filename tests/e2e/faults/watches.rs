@@ -45,7 +45,7 @@ fn no_write_for_a_deleted_subject_reaches_its_successor() {
 
 #[test]
 fn a_lagging_view_of_a_subject_prunes_nothing_that_it_now_wants() {
-    let declared = json!({"for": kind("ServiceAccount"), "owns": [kind("ConfigMap")], "reads": [kind("Secret")]});
+    let declared = json!({"for": kind("ServiceAccount"), "owns": [kind("ConfigMap")], "reads": [kind("Secret")], "amends": [kind("ServiceAccount")]});
     let lab = Lab::new("stale-prune");
     let (proxy, puppet, child) = (Proxy::start(&lab.cluster), Puppet::new(&lab, "p", declared), config_map("c", ""));
     proxy.intercept(&lab.file("kubeconfig"));
@@ -53,7 +53,9 @@ fn a_lagging_view_of_a_subject_prunes_nothing_that_it_now_wants() {
     let direct = |steps| lab.patch(&named("ServiceAccount", "s"), steered(json!({}), steps));
     lab.create(steered(named("ServiceAccount", "s"), json!([["ensure", child]])));
     let child = lab.await_present(&child);
-    let subject = direct(json!([["waiting-for", named("Secret", "go")]]));
+    // Its own amendment is no excuse for the rest of the difference.
+    let stamp = with(named("ServiceAccount", "s"), json!({"metadata": {"labels": {"stamped": "yes"}}}));
+    let subject = direct(json!([["amend", stamp], ["waiting-for", named("Secret", "go")]]));
     lab.await_event(&subject, "Waiting");
 
     proxy.steer(Flow::Held, |call| call.resource == "serviceaccounts");
@@ -122,4 +124,23 @@ fn a_watch_that_always_ends_at_once_is_retried_ever_more_slowly() {
         proxy.heal();
         scene.settled("after", json!([]));
     }
+}
+
+#[test]
+fn a_subject_that_changes_during_every_call_is_pruned_all_the_same() {
+    let lab = std::sync::Arc::new(Lab::new("heartbeat"));
+    let (puppet, beating) =
+        (Puppet::new(&lab, "p", json!({"owns": [kind("ConfigMap")]})), std::sync::Arc::downgrade(&lab));
+    let subject = puppet.subject("s", json!([["ensure", config_map("c", "")]]));
+    let target = subject.clone();
+    let heart = Server::start(move |_| {
+        beating
+            .upgrade()?
+            .patch(&target, json!({"metadata": {"annotations": {"beat": fastrand::u64(..).to_string()}}}));
+        reply("200 OK", "")
+    });
+    let _host = lab.run(&[&puppet.file], &["--allow-http", &heart.origin]);
+    lab.await_ready(&lab.create(subject.clone()));
+    lab.direct(&subject, json!([["http", "GET", heart.origin]]));
+    lab.await_gone(&named("ConfigMap", "c"));
 }

@@ -122,12 +122,9 @@ impl Keeper {
         }
         // The cache may not show the last leader's last word yet.
         let target = home.target(&self.name);
-        home.leader
-            .get(&target)
-            .await
-            .map_err(failed)?
-            .iter()
-            .for_each(|live| home.feeds.learn(target.kind(), live, true));
+        let live = home.leader.get(&target).await.map_err(failed)?;
+        let live = live.ok_or_else(|| Reason::Unavailable.because("it has been deleted"))?;
+        home.feeds.learn(target.kind(), &live, true);
         self.has_claim = true;
         Ok(())
     }
