@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, sync::Semaphore};
 
-use super::{Term, access::Reviews};
+use super::{Term, access::Reviews, transport::BULK_AT_ONCE};
 use crate::{
     engine::Part,
     execute::{Failure, Reply, Request, Server, Write, found},
@@ -35,6 +35,7 @@ pub struct Client {
     /// For one request. A watch's deadlines follow from it.
     pub(super) deadline: Duration,
     term: Option<Arc<Term>>,
+    pub(super) turns: Arc<Semaphore>,
     pub(super) requests: Arc<Mutex<Requests>>,
 }
 
@@ -65,6 +66,7 @@ impl Client {
             acting_as: None,
             reviews: Arc::default(),
             term: None,
+            turns: Semaphore::new(BULK_AT_ONCE).into(),
             requests: Arc::default(),
         }
     }
@@ -121,12 +123,13 @@ impl Client {
     }
 
     pub(super) async fn text(&self, url: String, accept: &'static str) -> Reply<String> {
-        self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new()).await
+        self.in_turn(self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new())).await
     }
 
     /// Asks the server a question, for which `question` is an object that is not stored.
     pub(super) async fn review(&self, url: &str, question: &Value) -> Reply<Value> {
-        let reply = self.exchange(http::Request::post(url).header(CONTENT_TYPE, JSON), question.to_string()).await?;
+        let request = http::Request::post(url).header(CONTENT_TYPE, JSON);
+        let reply = self.in_turn(self.exchange(request, question.to_string())).await?;
         json::parse(&reply).map_err(Failure::unanswered)
     }
 

@@ -83,15 +83,16 @@ impl Watch {
         loop {
             // Spread, so that the watches of one start are not all renewed at once.
             let lifetime = Duration::from_secs(deadline.mul_f64(1.5 + fastrand::f64() / 2.0).as_secs().max(1));
-            let began = Instant::now();
+            let (asked, mut began) = (Instant::now(), Instant::now());
             let stream = async {
                 let events = collection.watch(&version, lifetime).await?;
+                began = Instant::now();
                 let ended = timeout(lifetime + deadline, self.observe(events, &mut version, deadline)).await;
                 outage.note_stream(began.elapsed());
                 ended.unwrap_or_else(|_| Err(silence()))
             };
             match stream.await {
-                Ok(()) if (lifetime..lifetime + deadline).contains(&began.elapsed()) => {}
+                Ok(()) if asked.elapsed() >= lifetime && began.elapsed() < lifetime + deadline => {}
                 Ok(()) => {
                     outage.pause().await;
                     check_version(collection, &version).await?;

@@ -84,3 +84,20 @@ fn five_hundred_large_config_maps_cost_a_plugin_that_reads_one_only_their_metada
     assert!((100_000.0..500_000.0).contains(&cached), "{cached}");
     eprintln!("at most {} KiB resident", host.usage().peak_kib);
 }
+
+#[test]
+fn a_start_does_not_flood_the_server_and_kinds_that_hang_hold_up_no_other() {
+    let lab = Lab::new("stampede");
+    let proxy = Proxy::start(&lab.cluster);
+    proxy.intercept(&lab.file("kubeconfig"));
+    let hanging =
+        ["Pod", "Secret", "ConfigMap", "Service", "Deployment", "StatefulSet", "Job", "Ingress", "Role"].map(kind);
+    let (slow, quick) =
+        (Puppet::new(&lab, "slow", json!({"owns": hanging, "reads": hanging})), Puppet::new(&lab, "quick", json!({})));
+    let hangs = |call: &Call| call.verb == "list" && call.resource != "puppets";
+    proxy.disturb(move |call| hangs(call).then_some(Fault::Silence));
+    let _host = lab.run(&[&slow.file, &quick.file], PATIENT);
+    lab.await_ready(&lab.create(quick.subject("s", json!([]))));
+    let lists = eventually("all have been asked for", || Some(proxy.calls(hangs)).filter(|lists| lists.len() == 18));
+    assert!(lists[17].at - lists[0].at > Duration::from_secs(1));
+}

@@ -4,26 +4,17 @@ use rustix::process::Signal;
 
 use super::{rig::PLUGINS, users::SUBJECTS, *};
 
+#[derive(Default)]
 pub struct Mischief {
-    /// For a soak, in which a restart or a lost lease would hide a leak.
-    spares_hosts: bool,
     /// Objects that no host may touch, as they were made.
     pub strangers: Vec<Value>,
 }
 
 impl Mischief {
-    pub fn new(spares_hosts: bool) -> Self {
-        Self { spares_hosts, strangers: Vec::new() }
-    }
-
-    pub fn begin(&mut self, rig: &Rig, rng: &mut Rng) {
-        rig.proxies.iter().for_each(|proxy| self.make_flaky(proxy, rng));
-    }
-
     pub fn act(&mut self, rig: &mut Rig, rng: &mut Rng) {
         let (slot, lab, mut dice) = (rng.usize(..2), &rig.site.lab, rng.fork());
         let (child, drift) = child(rng);
-        match rng.u8(..if self.spares_hosts { 15 } else { 20 }) {
+        match rng.u8(..if rig.spares_hosts { 15 } else { 20 }) {
             0 | 1 => drop(lab.try_patch(&child, drift)),
             2 | 3 => lab.try_delete(&child),
             // A child that loses its label just as it ceases to be wanted cannot be found, so these are never pruned.
@@ -39,7 +30,7 @@ impl Mischief {
             9 => rig.proxies.iter().for_each(|proxy| proxy.steer(Flow::Cut, |_| dice.bool())),
             10 | 11 => rig.proxies.iter().for_each(|proxy| proxy.steer(Flow::Held, |_| dice.u8(..3) == 0)),
             12 => rig.proxies.iter().for_each(|proxy| proxy.steer(Flow::Open, |_| true)),
-            13 | 14 => rig.proxies.iter().for_each(|proxy| self.make_flaky(proxy, &mut dice)),
+            13 | 14 => make_flaky(rig, &mut dice),
             15 | 16 => rig.restart(slot),
             17 => rig.hosts[slot].signal(Signal::TERM),
             18 => {
@@ -87,9 +78,11 @@ impl Mischief {
         }
         self.strangers.extend(lab.try_create(&stranger));
     }
+}
 
-    fn make_flaky(&self, proxy: &Proxy, rng: &mut Rng) {
-        let (mut rng, one_in, spares_leases) = (rng.fork(), rng.choice([5, 12, 40]).unwrap(), self.spares_hosts);
+pub fn make_flaky(rig: &Rig, rng: &mut Rng) {
+    for proxy in &rig.proxies {
+        let (mut rng, one_in, spares_leases) = (rng.fork(), rng.choice([5, 12, 40]).unwrap(), rig.spares_hosts);
         proxy.disturb(move |call| {
             let delay = Fault::Delay(Duration::from_millis(rng.u64(..3000)));
             let expired = Fault::Answer(if call.verb == "watch" { 410 } else { 503 });

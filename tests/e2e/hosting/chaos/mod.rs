@@ -21,10 +21,10 @@ const STEPS: usize = 36;
 const RIGS: usize = 3;
 
 /// A seed fixes what happens and in which order, but not how it interleaves with the hosts' work.
-fn passes(rig: &mut Rig, seed: u64, spares_hosts: bool) -> bool {
-    let (mut rng, mut users, mut mischief) = (Rng::with_seed(seed), Users::default(), Mischief::new(spares_hosts));
+fn passes(rig: &mut Rig, seed: u64) -> bool {
+    let (mut rng, mut users, mut mischief) = (Rng::with_seed(seed), Users::default(), Mischief::default());
     let run = || {
-        mischief.begin(rig, &mut rng);
+        mischief::make_flaky(rig, &mut rng);
         users.begin(rig, &mut rng);
         for _ in 0..STEPS {
             if rng.bool() {
@@ -52,8 +52,8 @@ fn passes(rig: &mut Rig, seed: u64, spares_hosts: bool) -> bool {
 
 #[test]
 fn a_disturbed_cluster_ends_like_a_clean_one_and_the_checks_notice_a_missing_safeguard() {
-    let mut rig = Rig::start();
-    assert!((1..=2).all(|seed| passes(&mut rig, seed, false)));
+    let mut rig = Rig::start(false);
+    assert!((1..=2).all(|seed| passes(&mut rig, seed)));
 
     // Without the version that makes an apply create-only, the host overwrites a stranger's object.
     for proxy in &rig.proxies {
@@ -79,7 +79,7 @@ fn many_seeds() {
         let mut rig = None;
         let next = || seeds.lock().next();
         // A failure leaves the clusters in no state for the next seed.
-        let fails = |seed: &u64| !passes(rig.get_or_insert_with(Rig::start), *seed, false) && rig.take().is_some();
+        let fails = |seed: &u64| !passes(rig.get_or_insert_with(|| Rig::start(false)), *seed) && rig.take().is_some();
         Vec::from_iter(std::iter::from_fn(next).filter(fails))
     };
     let failed = std::thread::scope(|scope| [(); RIGS].map(|()| scope.spawn(work)).map(|rig| rig.join().unwrap()));
@@ -90,10 +90,10 @@ fn many_seeds() {
 #[ignore = "measures memory: run it with `make soak`"]
 fn soak_of_churn_and_upgrades() {
     let duration = Duration::from_mins(std::env::var("MINUTES").unwrap().parse().unwrap());
-    let (mut rig, mut samples) = (Rig::start(), Vec::new());
+    let (mut rig, mut samples) = (Rig::start(true), Vec::new());
     let began = Instant::now();
     while began.elapsed() < duration {
-        assert!(passes(&mut rig, 1000 + samples.len() as u64, true));
+        assert!(passes(&mut rig, 1000 + samples.len() as u64));
         samples.push([0, 1].map(|slot| (rig.hosts[slot].usage(), rig.proxies[slot].watches().len())));
     }
     for (slot, host) in rig.hosts.iter().enumerate() {

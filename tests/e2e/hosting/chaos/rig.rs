@@ -16,11 +16,13 @@ pub struct Rig {
     pub images: [[String; 2]; 7],
     _clean_host: Host,
     pub site: Site,
+    /// For a soak, in which a restart or a lost lease would hide a leak.
+    pub spares_hosts: bool,
     pub clean: Lab,
 }
 
 impl Rig {
-    pub fn start() -> Self {
+    pub fn start(spares_hosts: bool) -> Self {
         let (clean, site) = (Lab::on(Cluster::start(), "chaos"), Site::on(Cluster::start(), "chaos"));
         let files = PLUGINS.map(|name| built(&format!("plugins/{name}")));
         let clean_host = clean.run_with(peapod(), &files.each_ref().map(AsRef::as_ref), &["--log-format=json"]);
@@ -37,9 +39,9 @@ impl Rig {
             proxy.intercept(&kubeconfig);
             proxy
         });
-        let hosts = [0, 1].map(|slot| start_host(&site, slot));
+        let hosts = [0, 1].map(|slot| start_host(&site, slot, spares_hosts));
         plugins.iter().for_each(|plugin| drop(site.lab.await_reason(plugin, "Serving")));
-        let rig = Self { hosts, proxies, images, site, _clean_host: clean_host, clean };
+        let rig = Self { hosts, proxies, images, site, spares_hosts, _clean_host: clean_host, clean };
         for lab in rig.labs() {
             for name in MIRRORS {
                 let metadata =
@@ -59,7 +61,7 @@ impl Rig {
 
     pub fn restart(&mut self, slot: usize) {
         self.hosts[slot].kill();
-        self.hosts[slot] = start_host(&self.site, slot);
+        self.hosts[slot] = start_host(&self.site, slot, self.spares_hosts);
     }
 
     /// The hosts' own requests are the clock, so that a slow machine gets the same mix as a fast one.
@@ -105,16 +107,14 @@ impl Rig {
     }
 }
 
-fn start_host(site: &Site, slot: usize) -> Host {
+fn start_host(site: &Site, slot: usize, is_spared: bool) -> Host {
     let mut host = peapod();
-    host.args([
-        "run",
-        "--shard=chaos",
-        "--listen=127.0.0.1:0",
-        "--log-format=json",
-        "--lease-duration=5s",
-        "--request-timeout=2s",
-    ]);
+    host.args(["run", "--shard=chaos", "--listen=127.0.0.1:0", "--log-format=json"]);
+    host.args(if is_spared {
+        ["--lease-duration=20s", "--request-timeout=5s"]
+    } else {
+        ["--lease-duration=5s", "--request-timeout=2s"]
+    });
     host.env("KUBECONFIG", site.lab.file(&format!("kubeconfig-{slot}")));
     let host = site.lab.launch(host);
     // From here on it handles signals.
