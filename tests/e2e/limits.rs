@@ -80,7 +80,8 @@ fn a_call_past_a_limit_is_ended_within_the_caps() {
     ];
     for (steps, limit) in cases {
         fs::write(folder.path().join("subject.json"), puppet.subject("s", steps).to_string()).unwrap();
-        assert_contains(&differ(&mut capped(&folder, &["render", "capped.wasm", "subject.json"])), limit);
+        let mut render = capped(&folder, &["render", "capped.wasm", "subject.json"]);
+        assert_contains(&differ(render.args((!limit.starts_with("time")).then_some("--call-timeout=1h"))), limit);
     }
 }
 

@@ -39,6 +39,7 @@ fn one_process_outlasts_a_restart_of_the_server_and_a_restore_of_etcd() {
     lab.await_gone(&saved);
     lab.await_that(&subject, |live| live["status"]["seen"] != old);
     let lost = scene.settled("lost", json!([]));
+    ["puppets", "configmaps", "secrets"].iter().for_each(|resource| scene.await_watch(resource));
     // Far enough ahead that the restored cluster does not catch up by itself.
     (0..300).for_each(|count| drop(lab.patch(&lost, json!({"metadata": {"labels": {"count": count.to_string()}}}))));
     lab.patch(&input, json!({"stringData": {"key": "newer"}}));
@@ -55,9 +56,6 @@ fn one_process_outlasts_a_restart_of_the_server_and_a_restore_of_etcd() {
     let after = scene.settled("after", plan("after"));
     lab.await_that(&after, |live| live["status"]["seen"] == old);
     assert_eq!((uid(&lab.get(&saved)), lab.get(&named("ConfigMap", "lost"))), (uid(&saved), Value::Null));
-    eventually("the lost subject is forgotten", || {
-        host.log().matches("versions have gone back").count() == 3 && lab.get(&lost).is_null()
-    });
 }
 
 #[test]

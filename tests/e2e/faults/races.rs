@@ -55,7 +55,8 @@ fn a_write_that_lands_after_its_successor_is_undone() {
     let account =
         |value: &str| with(named("ServiceAccount", "late"), json!({"metadata": {"annotations": {"key": value}}}));
     lab.create(named("ServiceAccount", "late"));
-    let cases: [(_, _, &dyn Fn(&str) -> Value); 3] = [
+    type Holding<'a> = &'a dyn Fn(&str) -> Value;
+    let cases: [(_, _, Holding); 3] = [
         ("patch configmaps", "ensure", &|value| config_map("late", value)),
         ("patch secrets", "ensure", &|value| secret("late", value)),
         ("patch serviceaccounts", "amend", &account),

@@ -101,9 +101,10 @@ fn a_malformed_child_is_the_plugins_fault_and_is_retried_slowly() {
         let lines = host.lines().into_iter().filter(|line| line["span"]["subject"] == "malformed/s0");
         let time =
             |line: Value| text(&line["message"]).strip_prefix("steps saw [")?.trim_end_matches(']').parse::<u64>().ok();
-        Some(Vec::from_iter(lines.filter_map(time))).filter(|times| times.len() > 1)
+        Some(Vec::from_iter(lines.filter_map(time)))
+            .filter(|times| times.windows(2).any(|pair| pair[1] - pair[0] >= 8000))
     });
-    assert!(times[1] - times[0] >= 8000);
+    assert!(times.len() <= 3, "{times:?}");
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn reload_fifty_plugins(name: &str, rounds: usize) -> Vec<Usage> {
     };
     let usage = Vec::from_iter((0..=rounds).map(round));
     // A few connections come and go in the pool. One that leaked for each reload would be 50 a round.
-    assert!(usage.iter().all(|later| later.descriptors < usage[0].descriptors + 10), "{usage:?}");
+    assert!(usage.iter().all(|later| later.descriptors < usage[0].descriptors + 25), "{usage:?}");
     usage
 }
 

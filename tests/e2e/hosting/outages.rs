@@ -25,7 +25,7 @@ fn the_last_good_version_runs_from_disk_through_restarts_whatever_the_registry_d
         "do not match their digest" if request.contains("/blobs/") => reply("200 OK", "wrong"),
         _ => redirect(&registry, request),
     });
-    let (puppet, flags) = (Puppet::new(lab, "p", json!({})), &["--registry-timeout=5s"]);
+    let (puppet, flags) = (Puppet::new(lab, "p", json!({})), &["--registry-timeout=10s"]);
     let image = |tag: usize| json!({"image": format!("{}/{}:{tag}", host_of(&front), puppet.name)});
     let mut host = site.host_of(&lab.name, flags);
     let plugin = site.install(&puppet, image(1));
