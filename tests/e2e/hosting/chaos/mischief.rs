@@ -8,6 +8,8 @@ use super::{rig::PLUGINS, users::SUBJECTS, *};
 pub struct Mischief {
     /// Objects that no host may touch, as they were made.
     pub strangers: Vec<Value>,
+    /// The uids of the children whose owner reference was taken away.
+    orphaned: Vec<String>,
 }
 
 impl Mischief {
@@ -15,7 +17,10 @@ impl Mischief {
         let (slot, lab, mut dice) = (rng.usize(..2), &rig.site.lab, rng.fork());
         let (child, drift) = child(rng);
         match rng.u8(..if rig.spares_hosts { 15 } else { 20 }) {
-            0 | 1 => drop(lab.try_patch(&child, drift)),
+            0 | 1 => {
+                let drifted = lab.try_patch(&child, drift);
+                self.orphaned.extend(drifted.filter(is_orphan).as_ref().map(uid));
+            }
             2 | 3 => lab.try_delete(&child),
             // A child that loses its label just as it ceases to be wanted cannot be found, so these are never pruned.
             4 if child["kind"] != "Ingress" && child["metadata"]["namespace"].is_null() => {
@@ -61,6 +66,15 @@ impl Mischief {
         }
     }
 
+    /// A child that is orphaned unseen just before its subject's deletion stays, as after `--cascade=orphan`.
+    pub fn collect_orphan(&self, rig: &Rig) {
+        let live = rig.site.lab.get(&named("Secret", "blog-password"));
+        let is_wanted = !rig.clean.get(&named("Website", "blog")).is_null();
+        if !is_wanted && !live.is_null() && is_orphan(&live) && self.orphaned.contains(&uid(&live)) {
+            rig.site.lab.try_delete(&live);
+        }
+    }
+
     /// An object with a child's content: in its place, or beside it with its labels and annotations.
     fn imitate(&mut self, lab: &Lab, child: &Value, replaces: bool) {
         let mut stranger = lab.get(child);
@@ -91,6 +105,10 @@ pub fn make_flaky(rig: &Rig, rng: &mut Rng) {
             rng.choice(faults).filter(|_| rng.u8(..one_in) == 0 && !(spares_leases && call.resource == "leases"))
         });
     }
+}
+
+fn is_orphan(child: &Value) -> bool {
+    child["metadata"]["ownerReferences"].is_null()
 }
 
 /// A child, and a change to a field that its plugin sets.

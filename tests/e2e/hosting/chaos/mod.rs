@@ -37,6 +37,7 @@ fn passes(rig: &mut Rig, seed: u64) -> bool {
         rig.heal();
         mischief.withdraw(rig, false);
         users.finish(rig);
+        mischief.collect_orphan(rig);
         checks::converged(rig);
         mischief.withdraw(rig, true);
         users.leave(rig);
