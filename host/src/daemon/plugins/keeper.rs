@@ -47,12 +47,13 @@ impl Keeper {
         let mut changes = site.home.changes();
         while let Some(plugin) = site.home.plugin(&name).filter(|plugin| plugin.uid == self.uid) {
             let mut edits = changes.clone();
-            let edited = edits.wait_for(|()| {
-                site.home.plugin(&name).is_none_or(|now| (&now.uid, now.generation) != (&plugin.uid, plugin.generation))
-            });
+            let is_same = |now: Arc<Object>| (&now.uid, now.generation) == (&plugin.uid, plugin.generation);
+            // Not `wait_for`: it looks under the channel's lock, which the watch asks for while it holds the cache's.
+            let edited =
+                async { while site.home.plugin(&name).is_some_and(is_same) && edits.changed().await.is_ok() {} };
             let pause = tokio::select! {
                 pause = self.step(&plugin) => pause,
-                () = async { drop(edited.await) } => continue,
+                () = edited => continue,
             };
             let _ = timeout(pause, changes.changed()).await;
         }
