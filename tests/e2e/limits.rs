@@ -118,7 +118,7 @@ fn a_module_of_many_globals_is_weighed_once_for_each_instance() {
         // The plugin has no component of its own inside, so this one has the index 0.
         let wasm = [&plugin[..], &section(4, None, &heavy), &section(5, Some(copies), &[0, 0, 0])].concat();
         fs::write(folder.path().join("heavy.wasm"), wasm).unwrap();
-        capped(&folder, &["inspect", "heavy.wasm"])
+        capped(&folder, &["inspect", "--call-timeout=1m", "heavy.wasm"])
     };
     succeed(&mut inspect(3));
     assert_contains(&fail(&mut inspect(4), 1), "4000000 globals");

@@ -132,10 +132,14 @@ impl Election {
     /// Lets a standby take over at once. Nothing of this term may still be on its way to the server.
     pub async fn resign(&self) -> Reply<()> {
         self.term.end();
-        if let Some(lease) = self.client.get(&self.lease).await?.filter(|lease| holder(lease) == self.identity) {
+        while let Some(lease) = self.client.get(&self.lease).await?.filter(|lease| holder(lease) == self.identity) {
             let mut vacant = lease.value();
             vacant["spec"]["holderIdentity"] = Value::Null;
-            self.client.replace(&self.lease, &vacant).await?;
+            match self.client.replace(&self.lease, &vacant).await {
+                // The last renewal may have landed just now.
+                Err(failure) if failure.is_conflict() => {}
+                reply => return reply.map(drop),
+            }
         }
         Ok(())
     }

@@ -166,3 +166,14 @@ fn a_standby_is_not_ready_while_it_cannot_pull_what_the_leader_runs() {
     site.edit(&plugin, json!({"suspend": true}));
     standby.page("/readyz");
 }
+
+#[test]
+fn a_renewal_that_lands_during_the_handover_does_not_stop_it() {
+    let site = Site::new("handover");
+    let proxy = Proxy::start(&site.lab.cluster);
+    proxy.intercept(&site.lab.file("host-kubeconfig"));
+    let mut leader = site.host_of(&site.lab.name, &["--lease-duration=1h"]);
+    leader.await_log("leading");
+    proxy.catch("update leases", Fault::Answer(409), || assert!(leader.stop().success()));
+    assert!(site.lab.get(&lease(&site.lab.name))["spec"]["holderIdentity"].is_null());
+}

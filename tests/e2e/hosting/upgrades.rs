@@ -193,12 +193,12 @@ fn keys_and_authorities_in_a_plugin_may_be_as_notepad_saves_them() {
 /// The watch tells every keeper of each edit while they look at the one before.
 #[test]
 fn a_burst_of_edits_to_many_plugins_does_not_hang_the_host() {
-    let site = Site::new("burst");
+    let site = Site::new("many-edits");
     let (lab, _host) = (&site.lab, site.host());
     let plugins = Vec::from_iter((0..24).map(|index| {
         let metadata = json!({"labels": {"peapod.dev/shard": lab.name}});
         let spec = json!({"image": "127.0.0.1:1/none:1", "serviceAccountName": "none", "suspend": true});
-        lab.create(with(named("Plugin", &format!("burst-{index}")), json!({"metadata": metadata, "spec": spec})))
+        lab.create(with(named("Plugin", &format!("many-edits-{index}")), json!({"metadata": metadata, "spec": spec})))
     }));
     std::thread::scope(|scope| {
         for some in plugins.chunks(6) {
