@@ -23,7 +23,7 @@ trap 'exit 130' INT TERM HUP PIPE
 # in_background PROGRAM ARGUMENT...: its output goes to $CLUSTER/PROGRAM.log.
 in_background() {
   # Go's default saves memory at the processor's expense, and tests are short of the latter.
-  GOGC=400 GOMEMLIMIT=900MiB "$@" >>"$CLUSTER/$1.log" 2>&1 </dev/null &
+  GOGC=400 GOMEMLIMIT=${GOMEMLIMIT:-900MiB} "$@" >>"$CLUSTER/$1.log" 2>&1 </dev/null &
   started+=($!)
 }
 

@@ -1,0 +1,86 @@
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import charts, report, workloads
+from .cluster import Cluster
+from .contenders import Contender, Peapod, Peer, peers
+from .processes import Processes
+from .rig import Figures, Rig
+
+Workload = tuple[Callable[[Rig, Contender, int], Figures], int, list[Contender]]
+
+
+def plan(peapod: Peapod, built: Path) -> dict[str, Workload]:
+    """In this order, because each kind that is defined weighs on the server from then on."""
+    forms = peers(built)
+    kube_rs, controller_runtime = forms["kube-rs, tuned"], forms["controller-runtime, tuned"]
+    return {
+        "objects-1000": (workloads.one_operator, 1000, [peapod, *forms.values()]),
+        "objects-10000": (workloads.one_operator, 10_000, [peapod, kube_rs]),
+        "backlog": (workloads.backlog, 10_000, [peapod, kube_rs]),
+        "spinning": (workloads.spinning, 100, [peapod]),
+        "operators-100": (workloads.fleet, 100, [peapod, kube_rs, controller_runtime]),
+        "ring": (workloads.ring, 100, [Peapod(peapod.listen, "relay"), Peer(kube_rs.name, built / "relay")]),
+        "operators-1000": (workloads.fleet, 1000, [peapod]),
+    }
+
+
+def machine() -> dict[str, str]:
+    cpu = next(
+        line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith(("model name", "CPU"))
+    )
+    return {
+        "processor": f"{len(os.sched_getaffinity(0))} cores of {cpu.partition(':')[2].strip()}",
+        "memory": f"{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') / (1 << 30):.0f} GiB",
+        "system": f"Linux {platform.release().split('-')[0]}",
+        "server": subprocess.check_output(["kube-apiserver", "--version"], text=True).strip(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="`make bench` runs this.")
+    for folder in ["--cluster", "--built", "--out"]:
+        parser.add_argument(folder, type=Path, required=True)
+    parser.add_argument("--server-pids", type=int, nargs="+", required=True)
+    parser.add_argument("--listen", required=True)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", nargs="*", default=[])
+    options = parser.parse_args()
+
+    peapod = Peapod(options.listen)
+    chosen = plan(peapod, options.built)
+    if unknown := set(options.only) - set(chosen):
+        parser.error(f"there is no workload {unknown.pop()}: choose from {', '.join(chosen)}")
+    options.out.mkdir(parents=True, exist_ok=True)
+    stored = options.out / "results.json"
+    results: report.Results = json.loads(stored.read_text())["rounds"] if options.only and stored.exists() else {}
+
+    for name, (workload, count, contenders) in chosen.items():
+        if options.only and name not in options.only:
+            continue
+        results[name] = {contender.name: [] for contender in contenders}
+        # Beside the builds, since a temporary folder in memory would count as the contenders' own.
+        with tempfile.TemporaryDirectory(dir=options.built) as copies:
+            rig = Rig(options.cluster, Path(copies), Cluster(options.cluster), Processes(options.server_pids), peapod)
+            for turn in range(options.rounds):
+                # A different one goes first in each round.
+                for contender in contenders[turn:] + contenders[:turn]:
+                    figures = {key: float(f"{value:.4g}") for key, value in workload(rig, contender, count).items()}
+                    results[name][contender.name].append(figures)
+                    print(name, contender.name, figures, file=sys.stderr)
+        stored.write_text(json.dumps({"machine": machine(), "rounds": results}, indent=1) + "\n")
+
+    tables = report.tables(results)
+    (options.out / "tables.md").write_text(tables)
+    charts.draw(results, options.out)
+    print(f"{tables}\nThe figures and the charts are in {options.out}")
+
+
+main()
