@@ -80,3 +80,17 @@ fn a_row_of_calls_to_the_host_ends_at_the_time_limit() {
     let subject = lab.create(puppet.subject("s", json!([["pester", 32 << 20]])));
     assert_contains(&lab.await_reason(&subject, "LimitExceeded"), "time limit of 300ms");
 }
+
+/// Instances share a pool, in which a small memory is cleared and a large one given back.
+#[test]
+fn a_call_finds_nothing_of_an_earlier_one_in_its_memory() {
+    let lab = Lab::new("stains");
+    let puppets = ["a", "b"].map(|name| Puppet::new(&lab, name, json!({})));
+    let host = lab.run(&puppets.each_ref().map(|puppet| &*puppet.file), &[]);
+    for (index, pages) in [1, 1, 40, 1, 40, 2].into_iter().enumerate() {
+        for puppet in &puppets {
+            lab.await_ready(&lab.create(puppet.subject(&format!("s{index}"), json!([["stain", pages]]))));
+        }
+    }
+    assert!(!host.log().contains("crashed"), "{}", host.log_end(20));
+}

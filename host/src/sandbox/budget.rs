@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::limits::{EFFECTS, JSON_DEPTH, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS};
+use super::limits::{EFFECTS, JSON_DEPTH, MEMORIES, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS, TABLES};
 use crate::model::{Fault, Reason, json, text::size};
 
 pub fn exceeded(limit: impl std::fmt::Display, advice: &str) -> Fault {
@@ -99,11 +99,10 @@ impl wasmtime::ResourceLimiter for MemoryBudget {
     }
 
     fn tables(&self) -> usize {
-        50
+        TABLES
     }
 
-    /// Each one reserves gigabytes of address space, however small it is.
     fn memories(&self) -> usize {
-        4
+        MEMORIES
     }
 }

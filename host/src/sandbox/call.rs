@@ -43,7 +43,6 @@ impl Call {
             observer,
             plan: Plan::default(),
             budget: PlanBudget::default(),
-
             output,
             stopwatch: Stopwatch::start(),
             limits,

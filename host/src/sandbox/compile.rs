@@ -9,10 +9,9 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
-use wasmtime::{Config, Engine};
 
 use super::{
-    explain,
+    engine, explain,
     limits::{COMPILE_MEMORY, COMPILE_TIME},
 };
 use crate::model::text::{cut, size};
@@ -22,12 +21,6 @@ pub const COMPILE_COMMAND: &str = "internal-compile";
 
 /// Two, so that one slow compilation does not hold up the others.
 const COMPILERS: usize = 2;
-
-pub fn engine() -> Result<Engine> {
-    let mut config = Config::new();
-    config.epoch_interruption(true).wasm_backtrace_max_frames(None).generate_address_map(false);
-    Engine::new(&config).map_err(explain).context("cannot set up WebAssembly on this machine")
-}
 
 /// The child's whole job: a component on standard input, machine code on standard output.
 pub fn compile_stdin() -> Result<()> {
@@ -40,7 +33,7 @@ pub fn compile_stdin() -> Result<()> {
 
     let mut wasm = Vec::new();
     std::io::stdin().read_to_end(&mut wasm)?;
-    let code = engine()?.precompile_component(&wasm).map_err(explain)?;
+    let code = engine::plain()?.precompile_component(&wasm).map_err(explain)?;
     let mut stdout = std::io::stdout();
     stdout.write_all(&code)?;
     Ok(stdout.flush()?)

@@ -19,6 +19,9 @@ pub const EVENTS: usize = 16;
 pub const EFFECTS: usize = 100;
 pub const LOG_BYTES: usize = MIB / 4;
 pub const RANDOM_BYTES: usize = MIB;
+/// Each one reserves gigabytes of address space, however small it is.
+pub const MEMORIES: usize = 4;
+pub const TABLES: usize = 50;
 pub const TABLE_ELEMENTS: usize = 1_000_000;
 pub const MODULE_INSTANCES: usize = 200;
 /// Each takes up to 32 bytes.
@@ -26,6 +29,10 @@ pub const INSTANCE_ENTRIES: usize = 4_000_000;
 pub const WASI_HANDLES: usize = 10_000;
 /// Instances of one plugin at once, which bounds its share of memory and of the processor.
 pub const INSTANCES: usize = 4;
+/// Of all plugins at once: one for each subject that has its turn, and some for previews.
+pub const CALLS: usize = 80;
+/// Counted apart, so that loading never holds up a call.
+pub const DESCRIPTIONS: usize = 16;
 
 /// The limits that an administrator can change.
 #[derive(Clone, Copy, Debug)]

@@ -8,6 +8,7 @@ mod call;
 mod clock;
 mod code_cache;
 mod compile;
+mod engine;
 mod imports;
 mod limits;
 mod output;
@@ -19,7 +20,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
-use tokio::runtime::Handle;
+use tokio::{runtime::Handle, sync::Semaphore};
 use wasmtime::component::{HasSelf, Linker};
 
 pub use self::{
@@ -78,13 +79,15 @@ pub struct Sandbox {
     cache: code_cache::CodeCache,
     ticker: clock::Ticker,
     threads: Handle,
+    calls: Semaphore,
+    descriptions: Semaphore,
 }
 
 impl Sandbox {
     /// `peapod` is the binary that compiles, `cache` the folder for compiled code, and `threads`
     /// a runtime for guests alone, so that one that spins never delays a watch.
     pub fn new(peapod: PathBuf, cache: Option<PathBuf>, threads: Handle) -> Result<Arc<Self>> {
-        let engine = compile::engine()?;
+        let engine = engine::pooled()?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker).map_err(explain)?;
         contract::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call).map_err(explain)?;
@@ -94,6 +97,8 @@ impl Sandbox {
             cache: code_cache::CodeCache::new(&engine, cache),
             ticker: clock::Ticker::start(engine).context("cannot start the sandbox's clock")?,
             threads,
+            calls: Semaphore::new(limits::CALLS),
+            descriptions: Semaphore::new(limits::DESCRIPTIONS),
         }))
     }
 

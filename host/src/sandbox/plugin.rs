@@ -87,7 +87,6 @@ impl Sandbox {
                 bytes,
                 imports,
                 exports,
-
                 guest,
                 instances: Semaphore::new(INSTANCES),
             })
@@ -124,6 +123,7 @@ fn check_header(wasm: &[u8]) -> Result<()> {
 
 impl Guest {
     async fn describe(&self) -> Result<String, Fault> {
+        let _place = self.sandbox.descriptions.acquire().await;
         let mut store = Call::store(&self.sandbox, self.limits, self.core_instances, None);
         let stopwatch = store.data().stopwatch.clone();
         let guest = async { self.code.instantiate_async(&mut store).await?.call_describe(&mut store).await };
@@ -137,20 +137,22 @@ impl Guest {
 impl Plugin {
     /// Runs the guest on the calling thread; see [`Sandbox::aside`].
     pub async fn call(&self, export: Export, controller: &str, observer: Arc<dyn Observer>) -> Ran {
-        let _instance = self.instances.acquire().await;
         let Guest { sandbox, code, limits, core_instances } = &self.guest;
-        let mut store = Call::store(sandbox, *limits, *core_instances, Some(observer));
-        let stopwatch = store.data().stopwatch.clone();
-        let guest = async {
-            let instance = code.instantiate_async(&mut store).await?;
-            match export {
-                Export::Reconcile => instance.call_reconcile(&mut store, controller).await,
-                Export::Finalize => instance.call_finalize(&mut store, controller).await,
-            }
+        let _places = (self.instances.acquire().await, sandbox.calls.acquire().await);
+        let lifetime = async {
+            let mut store = Call::store(sandbox, *limits, *core_instances, Some(observer));
+            let stopwatch = store.data().stopwatch.clone();
+            let guest = async {
+                let instance = code.instantiate_async(&mut store).await?;
+                match export {
+                    Export::Reconcile => instance.call_reconcile(&mut store, controller).await,
+                    Export::Finalize => instance.call_finalize(&mut store, controller).await,
+                }
+            };
+            (Call::timed(stopwatch, *limits, guest).await, store.into_data())
         };
-        let (result, cpu) = with_cpu_time(Call::timed(stopwatch, *limits, guest)).await;
+        let ((result, mut call), cpu) = with_cpu_time(lifetime).await;
 
-        let mut call = store.into_data();
         let outcome = call.judge(result).map(Outcome::from).and_then(|outcome| {
             call.budget.text(&[outcome.message()])?;
             Ok(outcome)

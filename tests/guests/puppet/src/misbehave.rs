@@ -50,6 +50,8 @@ pub fn misbehave(verb: &str, size: u64) {
         "wide" => plan::set_status(&format!(r#"{{"a":[{}0]}}"#, "0,".repeat(size))),
         #[cfg(target_family = "wasm")]
         "pester" => pester(&vec![b'x'; size]),
+        #[cfg(target_family = "wasm")]
+        "stain" => stain(size),
         "garble" => plan::ensure("{", "{}"),
         _ => {
             drop(stderr::get_stderr().blocking_write_and_flush(format!("told to {verb}").as_bytes()));
@@ -60,6 +62,18 @@ pub fn misbehave(verb: &str, size: u64) {
 
 fn recurse(depth: u64) -> u64 {
     if depth == 0 { 0 } else { black_box(recurse as fn(u64) -> u64)(depth + 1) ^ depth }
+}
+
+/// Dirties its data and some new pages, and crashes if an earlier call has.
+#[cfg(target_family = "wasm")]
+fn stain(pages: usize) {
+    use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
+    static DATA: AtomicU8 = AtomicU8::new(1);
+    let first = std::arch::wasm32::memory_grow(0, pages);
+    // SAFETY: the pages are new, and the allocator knows nothing of them.
+    let new = unsafe { std::slice::from_raw_parts_mut((first << 16) as *mut u8, pages << 16) };
+    assert!(black_box(&DATA).swap(2, SeqCst) == 1 && new.iter().all(|byte| *byte == 0));
+    black_box(new).fill(0xff);
 }
 
 /// Calls the host a thousand times, with no loop or function between the calls at which an epoch could stop it.
