@@ -129,3 +129,20 @@ fn a_subject_that_never_settles_is_slowed_and_told_why() {
     assert_contains(&lab.await_event(&subject, "NeverSettles"), "updated the status of Puppet restless/s");
     assert!(lab.requests().len() < 50);
 }
+
+#[test]
+fn after_a_restart_what_changed_meanwhile_goes_ahead_of_the_backlog() {
+    let lab = Lab::new("backlog");
+    let (puppet, mut host) = lab.start(json!({}));
+    let subjects = Vec::from_iter((100..200).map(|index| lab.create(puppet.subject(&format!("s{index}"), json!([])))));
+    subjects.iter().for_each(|subject| drop(lab.await_ready(subject)));
+    assert!(host.stop().success());
+    lab.replace_steps(&subjects[99], json!([["now"]]));
+    lab.create(puppet.subject("unseen", json!([])));
+
+    let host = lab.run(&[&puppet.file], &[]);
+    eventually("the backlog is gone", || ["s198", "s199", "unseen"].iter().all(|name| host.calls(name) > 0));
+    let calls = Vec::from_iter(host.lines().into_iter().filter(|line| text(&line["message"]).starts_with("steps saw")));
+    let place = |name| calls.iter().position(|call| text(&call["span"]["subject"]).ends_with(name)).unwrap();
+    assert!(place("/s199").max(place("/unseen")) < place("/s198"));
+}

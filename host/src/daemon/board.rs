@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    queue::{self, Cause, Next, Queue, Run},
+    queue::{self, Cause, Next, Queue, Run, Urgency},
     standing::{Standing, Tally},
     wakes::Wakes,
     worker::Notes,
@@ -21,7 +21,7 @@ use crate::{
     cluster::{Feeds, Filter, Listener},
     egress::Egress,
     engine::Read,
-    model::{Controller, Delta, Key, Kind, Manifest, Settings, Stamp, text::one_line},
+    model::{Controller, Delta, Key, Kind, Manifest, Object, Settings, Stamp, text::one_line},
     sandbox::Plugin,
 };
 
@@ -52,7 +52,7 @@ impl Serving {
 }
 
 /// A controller, whatever its version, so that two versions never run one subject at once.
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Role {
     pub plugin: Arc<str>,
     pub controller: String,
@@ -73,7 +73,7 @@ impl Role {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Job {
     pub role: Arc<Role>,
     pub key: Key,
@@ -168,11 +168,10 @@ impl Board {
         });
         // After the roles are in place, so that an object is either listed here or heard of.
         for (kind, role) in roles {
-            let keys: Vec<Key> =
-                serving.iter().flat_map(|serving| serving.feeds.peek(kind)).map(|object| object.key.clone()).collect();
-            self.stir(|state| {
-                keys.into_iter().for_each(|key| state.queue.wake(&Job { role: role.clone(), key }, None))
-            });
+            let subjects = serving.iter().flat_map(|serving| serving.feeds.peek(kind));
+            let jobs =
+                Vec::from_iter(subjects.map(|it| (Job { role: role.clone(), key: it.key.clone() }, urgency_of(&it))));
+            self.stir(|state| jobs.iter().for_each(|(job, urgency)| state.queue.wake(job, None, *urgency)));
         }
     }
 
@@ -230,18 +229,29 @@ impl State {
 
     fn wake_subjects(&mut self, chosen: impl Fn(&Role) -> bool) {
         for (role, subjects) in self.subjects.iter().filter(|(role, _)| chosen(role)) {
-            subjects.keys().for_each(|key| self.queue.wake(&Job { role: role.clone(), key: key.clone() }, None));
+            subjects
+                .keys()
+                .for_each(|key| self.queue.wake(&Job { role: role.clone(), key: key.clone() }, None, Urgency::Routine));
         }
     }
 }
 
+/// For a subject that was found in a list, as all are after a start.
+fn urgency_of(subject: &Object) -> Urgency {
+    let observed = subject.status().get("observedGeneration").and_then(|observed| observed.as_i64());
+    if subject.terminating || observed < subject.generation { Urgency::Missed } else { Urgency::Routine }
+}
+
 impl Listener for Board {
     fn changed(&self, kind: &Kind, filter: Filter, delta: &Delta) {
-        let stamp = Some(delta.stamp());
+        let (stamp, urgency) = (Some(delta.stamp()), if delta.listed { Urgency::Missed } else { Urgency::Fresh });
         self.stir(|State { roles, wakes, queue, .. }| {
-            wakes.readers_of(kind, delta).into_iter().for_each(|job| queue.wake(job, stamp));
+            wakes.readers_of(kind, delta).into_iter().for_each(|job| queue.wake(job, stamp, urgency));
             if let (Filter::Everything, Some(roles), Some(object)) = (filter, roles.get(kind), delta.objects().next()) {
-                roles.iter().for_each(|role| queue.wake(&Job { role: role.clone(), key: object.key.clone() }, stamp));
+                let urgency = if delta.listed && delta.before.is_none() { urgency_of(object) } else { urgency };
+                for role in roles {
+                    queue.wake(&Job { role: role.clone(), key: object.key.clone() }, stamp, urgency);
+                }
             }
         });
     }

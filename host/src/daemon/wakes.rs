@@ -1,83 +1,91 @@
 //! Finds the subjects whose last call read what has just changed.
 
 use std::{
-    collections::{HashMap, HashSet},
-    hash::Hash,
-    sync::Arc,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    hash::{BuildHasher, Hash, RandomState},
 };
 
 use crate::{
-    engine::Read,
-    model::{Delta, Kind, Reference},
+    engine::{Query, Read},
+    model::{Delta, Kind, Reference, Selector},
 };
 
-/// Where a change is looked up. Selections in one place share an entry, and are tested one by one.
-#[derive(PartialEq, Eq, Hash)]
-enum Place {
-    Exact(Read),
-    Namespace(Kind, Option<Arc<str>>),
-}
+/// A read, hashed to save room: where a change looks for it, and which of the selections there it is.
+type Id = (u64, u64);
 
 pub struct Wakes<S> {
-    readers: HashMap<Place, HashMap<Read, HashSet<S>>>,
-    reads: HashMap<S, HashSet<Read>>,
+    hasher: RandomState,
+    /// No entry has `None`, which only bounds a range.
+    readers: BTreeSet<(Id, Option<S>)>,
+    selectors: BTreeMap<Id, Selector>,
+    reads: HashMap<S, Vec<Id>>,
 }
 
 impl<S> Default for Wakes<S> {
     fn default() -> Self {
-        Self { readers: HashMap::new(), reads: HashMap::new() }
+        Self { hasher: RandomState::new(), readers: BTreeSet::new(), selectors: BTreeMap::new(), reads: HashMap::new() }
     }
 }
 
-impl<S: Clone + Eq + Hash> Wakes<S> {
+impl<S: Clone + Ord + Hash> Wakes<S> {
     pub fn track(&mut self, subject: &S, read: &Read) {
-        if self.reads.entry(subject.clone()).or_default().insert(read.clone()) {
-            self.readers.entry(place(read)).or_default().entry(read.clone()).or_default().insert(subject.clone());
+        let id = self.id(read);
+        if self.readers.insert((id, Some(subject.clone()))) {
+            self.reads.entry(subject.clone()).or_insert_with(|| Vec::with_capacity(1)).push(id);
+            if let Read::Selection(query) = read {
+                self.selectors.entry(id).or_insert_with(|| query.selector.clone());
+            }
         }
     }
 
     /// Forgets what the subject read earlier and its last call did not.
     pub fn retain(&mut self, subject: &S, last_call: &HashSet<Read>) {
+        let kept: BTreeSet<Id> = last_call.iter().map(|read| self.id(read)).collect();
         let Some(reads) = self.reads.get_mut(subject) else { return };
-        for read in reads.extract_if(|read| !last_call.contains(read)) {
-            let place = place(&read);
-            let Some(entry) = self.readers.get_mut(&place) else { continue };
-            if entry.get_mut(&read).is_some_and(|subjects| subjects.remove(subject) && subjects.is_empty()) {
-                entry.remove(&read);
-            }
-            if entry.is_empty() {
-                self.readers.remove(&place);
-            }
-        }
+        let dropped = Vec::from_iter(reads.extract_if(.., |id| !kept.contains(id)));
         if reads.is_empty() {
             self.reads.remove(subject);
+        }
+        for id in dropped {
+            self.readers.remove(&(id, Some(subject.clone())));
+            if self.readers(id).next().is_none() {
+                self.selectors.remove(&id);
+            }
         }
     }
 
     /// An object counts both as it was and as it is, so that leaving a selection wakes too.
     pub fn readers_of(&self, kind: &Kind, delta: &Delta) -> HashSet<&S> {
-        let mut woken = HashSet::new();
+        let mut ids = BTreeSet::new();
         for object in delta.objects() {
-            let places = [
-                Some(Place::Exact(Read::Object(Reference { kind: kind.clone(), key: object.key.clone() }))),
-                object.owner_label().map(|owner| Place::Exact(Read::Children(owner.into()))),
-                Some(Place::Namespace(kind.clone(), object.key.namespace.clone())),
-                Some(Place::Namespace(kind.clone(), None)),
-            ];
-            for (read, subjects) in places.iter().flatten().filter_map(|place| self.readers.get(place)).flatten() {
-                if !matches!(read, Read::Selection(query) if !query.selector.matches(&object.labels)) {
-                    woken.extend(subjects);
+            ids.insert(self.id(&Read::Object(Reference { kind: kind.clone(), key: object.key.clone() })));
+            ids.extend(object.owner_label().map(|owner| self.id(&Read::Children(owner.into()))));
+            for label in object.labels.iter().map(Some).chain([None]) {
+                for namespace in [object.key.namespace.as_deref(), None] {
+                    let place = self.place(kind, namespace, label);
+                    let selectors = self.selectors.range((place, 0)..=(place, u64::MAX));
+                    ids.extend(selectors.filter(|(_, selector)| selector.matches(&object.labels)).map(|(id, _)| *id));
                 }
             }
         }
-        woken
+        ids.into_iter().flat_map(|id| self.readers(id)).collect()
     }
-}
 
-fn place(read: &Read) -> Place {
-    match read {
-        Read::Selection(query) => Place::Namespace(query.kind.clone(), query.namespace.clone()),
-        exact => Place::Exact(exact.clone()),
+    fn readers(&self, id: Id) -> impl Iterator<Item = &S> {
+        self.readers.range((id, None)..).take_while(move |(read, _)| *read == id).flat_map(|(_, subject)| subject)
+    }
+
+    fn id(&self, read: &Read) -> Id {
+        let hash = self.hasher.hash_one(read);
+        let Read::Selection(Query { kind, namespace, selector }) = read else { return (hash, 0) };
+        // Under a label that it requires, so that a change is not tested against every subject's own selector.
+        // The longest is the likeliest to hold the subject's name.
+        let label = selector.required().max_by_key(|(_, value)| value.len());
+        (self.place(kind, namespace.as_deref(), label), hash)
+    }
+
+    fn place(&self, kind: &Kind, namespace: Option<&str>, label: Option<(&str, &str)>) -> u64 {
+        self.hasher.hash_one((kind, namespace, label))
     }
 }
 
@@ -86,10 +94,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{
-        engine::Query,
-        model::{Key, Object},
-    };
+    use crate::model::{Key, Object};
 
     #[test]
     fn a_change_wakes_exactly_those_whose_last_call_could_see_it() {
@@ -121,13 +126,37 @@ mod tests {
                 json!({"metadata": {"name": "a", "namespace": "shop", "labels": {"tier": tier, "peapod.dev/owner": "1"}}}),
             ))
         };
-        let woken = wakes.readers_of(&pod, &Delta { before: version("old"), after: version("new") });
+        let woken = wakes.readers_of(&pod, &Delta { before: version("old"), after: version("new"), listed: false });
         assert_eq!(
             woken,
             reads.iter().map(|(subject, _)| subject).filter(|subject| subject.starts_with("yes")).collect()
         );
 
         reads.iter().for_each(|(subject, _)| wakes.retain(subject, &HashSet::new()));
-        assert!(wakes.readers.is_empty() && wakes.reads.is_empty());
+        assert!(wakes.readers.is_empty() && wakes.selectors.is_empty() && wakes.reads.is_empty());
+    }
+
+    #[test]
+    fn the_index_finds_the_selections_that_testing_them_all_would() {
+        let (pod, mut rng) = (Kind::new("v1", "Pod"), fastrand::Rng::with_seed(8));
+        let terms = ["a=1", "a=2", "b=1", "b in (1,2)", "a!=1", "b", "!a", "c="];
+        let selectors = Vec::from_iter((0..200).map(|_| {
+            let count = rng.usize(..4);
+            rng.choose_multiple(terms, count).join(",").parse::<Selector>().unwrap()
+        }));
+        let mut wakes = Wakes::default();
+        for (subject, selector) in selectors.iter().cloned().enumerate() {
+            wakes.track(&subject, &Read::Selection(Query { kind: pod.clone(), namespace: None, selector }));
+        }
+        // Others with the same selector must not lose it.
+        (0..100).for_each(|subject| wakes.retain(&subject, &HashSet::new()));
+        for _ in 0..200 {
+            let labels =
+                ["a", "b", "c"].into_iter().filter_map(|key| Some((key, *["1", "2", ""].get(rng.usize(..4))?)));
+            let object = Object::sample(json!({"metadata": {"labels": HashMap::<_, _>::from_iter(labels)}}));
+            let matching = HashSet::from_iter((100..200).filter(|subject| selectors[*subject].matches(&object.labels)));
+            let woken = wakes.readers_of(&pod, &Delta { before: None, after: Some(object), listed: false });
+            assert_eq!(woken.into_iter().copied().collect::<HashSet<_>>(), matching);
+        }
     }
 }

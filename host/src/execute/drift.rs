@@ -59,7 +59,7 @@ impl<'a> Intended<'a> {
 pub struct Applied {
     sent: Option<u64>,
     held: u64,
-    fight: Option<Fight>,
+    fight: Option<Box<Fight>>,
 }
 
 struct Fight {
@@ -119,7 +119,7 @@ impl Applied {
             let lost_fields =
                 managers.filter(|manager| *manager.name != *intended.manager && !after.managers.contains(manager));
             let rivals = lost_fields.map(|manager| manager.name.clone()).collect();
-            self.fight = Some(Fight { corrections, truce_ends: Instant::now() + delay, rivals });
+            self.fight = Some(Fight { corrections, truce_ends: Instant::now() + delay, rivals }.into());
         }
         (self.sent, self.held) = (Some(intended.sent), intended.held(after));
     }

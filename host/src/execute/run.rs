@@ -22,7 +22,8 @@ use crate::{
 #[derive(Default)]
 pub struct Memory {
     uid: Box<str>,
-    applied: HashMap<String, Applied>,
+    /// By identity. A list, since a table for each subject would be mostly empty.
+    applied: Vec<(Box<str>, Applied)>,
     status: StatusMemory,
     doubts: Doubts,
     /// Turns in a row.
@@ -58,7 +59,8 @@ pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memo
         events.extend(decision.events.iter().cloned().chain(verdict_event(&run.report)));
     }
     let doubted_until = run.memory.doubts.open_until().filter(|_| decision.work.finalizer == Finalizer::Lift);
-    let resume_at = run.memory.applied.values().filter_map(Applied::held_until).chain(doubted_until).min();
+    let resume_at =
+        run.memory.applied.iter().filter_map(|(_, applied)| applied.held_until()).chain(doubted_until).min();
     Executed { verdict: run.report.verdict, changes: run.writer.changes, events, resume_at }
 }
 
@@ -107,16 +109,17 @@ impl Run<'_> {
         if decision.work.finalizer == Finalizer::Add {
             finalizers::add(writer, decision).await?;
         }
-        let mut earlier = std::mem::take(&mut self.memory.applied);
+        let mut earlier: HashMap<_, _> = self.memory.applied.drain(..).collect();
+        self.memory.applied = Vec::with_capacity(decision.work.puts.len());
         let mut faults = Vec::new();
         for put in &decision.work.puts {
-            let identity = put.identity();
+            let identity = Box::from(put.identity().as_str());
             let mut memory = earlier.remove(&identity).unwrap_or_default();
             let written = match put {
                 Put::Child(child) => children::ensure(writer, decision, child, &mut memory).await,
                 Put::Amendment(amendment) => amendments::amend(writer, &decision.owner, amendment, &mut memory).await,
             };
-            self.memory.applied.insert(identity, memory);
+            self.memory.applied.push((identity, memory));
             if written.as_ref().is_err_and(|fault| fault.reason == Reason::Unavailable)
                 && put.outlives(&decision.subject)
             {

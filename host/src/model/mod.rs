@@ -3,6 +3,7 @@
 pub mod accounts;
 mod backoff;
 pub mod crd;
+mod document;
 mod fault;
 pub mod graph;
 mod guess;

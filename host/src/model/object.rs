@@ -3,22 +3,17 @@
 use std::{cmp::Ordering, collections::BTreeMap, fmt};
 
 use serde::Deserialize;
-use serde_json::{
-    Value,
-    value::{RawValue, to_raw_value},
-};
+use serde_json::{Value, value::to_raw_value};
 
 use super::{
     Key, Kind, Manager,
+    document::{Document, RawMembers},
     json::{self, Members},
     managers, marks,
 };
 
 /// kubectl's copy of a whole object, which for a Secret is its plaintext.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-
-/// Members left unparsed, so that no depth of nesting in one object can fail a whole list.
-type RawMembers<'a> = BTreeMap<String, &'a RawValue>;
 
 /// One version of an object. The fields that every lookup needs are parsed; the rest stays text.
 pub struct Object {
@@ -29,7 +24,7 @@ pub struct Object {
     pub terminating: bool,
     pub labels: Labels,
     pub managers: Box<[Manager]>,
-    json: Box<str>,
+    document: Document,
 }
 
 /// The metadata that is parsed on demand.
@@ -85,46 +80,46 @@ impl Object {
             terminating: identity.deletion_timestamp.is_some(),
             labels: Labels(identity.labels.into_iter().flatten().collect()),
             managers,
-            json: serde_json::to_string(&members)?.into(),
+            document: Document::join(&members),
         })
     }
 
     /// The object as a plugin sees it: everything but `managedFields`.
     pub fn json(&self) -> &str {
-        &self.json
+        self.document.text()
     }
 
     /// About how much memory it takes in a store.
     pub fn bytes(&self) -> usize {
         const OVERHEAD: usize = 384;
         let labels = self.labels.0.iter().map(|label| size_of_val(label) + label.0.len() + label.1.len());
-        OVERHEAD + self.json.len() + size_of_val(&*self.managers) + labels.sum::<usize>()
+        OVERHEAD + self.json().len() + size_of_val(&*self.managers) + labels.sum::<usize>()
     }
 
     /// Null if the object is nested too deeply to parse.
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.json).unwrap_or_default()
+        serde_json::from_str(self.json()).unwrap_or_default()
     }
 
     pub fn metadata(&self) -> Metadata {
-        self.member("metadata")
+        self.document.metadata()
     }
 
     pub fn status(&self) -> Members {
-        self.member("status")
+        self.document.status()
     }
 
     /// The whole object with another status, ready to replace the stored one.
     pub fn with_status(&self, status: &Members) -> serde_json::Result<String> {
         let status = to_raw_value(status)?;
-        let mut members: RawMembers<'_> = serde_json::from_str(&self.json)?;
+        let mut members: RawMembers<'_> = serde_json::from_str(self.json())?;
         members.insert("status".to_owned(), &status);
         serde_json::to_string(&members)
     }
 
     /// The object without what lies outside its metadata.
     pub fn header(&self) -> Self {
-        let mut members: RawMembers<'_> = serde_json::from_str(&self.json).unwrap_or_default();
+        let mut members: RawMembers<'_> = serde_json::from_str(self.json()).unwrap_or_default();
         members.retain(|name, _| matches!(name.as_str(), "apiVersion" | "kind" | "metadata"));
         Self {
             key: self.key.clone(),
@@ -132,14 +127,14 @@ impl Object {
             version: self.version.clone(),
             labels: self.labels.clone(),
             managers: self.managers.clone(),
-            json: serde_json::to_string(&members).unwrap_or_default().into(),
+            document: Document::join(&members),
             ..*self
         }
     }
 
     /// A changed copy, with the same managers.
     pub fn edited(&self, kind: &Kind, edit: impl FnOnce(&mut Value)) -> serde_json::Result<Self> {
-        let mut value = serde_json::from_str(&self.json)?;
+        let mut value = serde_json::from_str(self.json())?;
         edit(&mut value);
         Ok(Self { managers: self.managers.clone(), ..Self::parse(kind, &value.to_string())? })
     }
@@ -162,11 +157,6 @@ impl Object {
 
     pub fn is_same_version(&self, other: &Self) -> bool {
         self.uid == other.uid && self.version == other.version
-    }
-
-    fn member<T: for<'de> Deserialize<'de> + Default>(&self, name: &str) -> T {
-        let members: RawMembers<'_> = serde_json::from_str(&self.json).unwrap_or_default();
-        members.get(name).and_then(|member| serde_json::from_str(member.get()).ok()).unwrap_or_default()
     }
 }
 
@@ -203,6 +193,10 @@ impl Labels {
     pub fn get(&self, key: &str) -> Option<&str> {
         let index = self.0.binary_search_by(|(name, _)| (**name).cmp(key)).ok()?;
         Some(&self.0[index].1)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
     }
 }
 

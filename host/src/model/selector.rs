@@ -24,6 +24,14 @@ enum Test {
 impl Selector {
     const MAX_BYTES: usize = 4096;
 
+    /// The labels that every match has.
+    pub fn required(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|(key, test)| match test {
+            Test::In(values) if values.len() == 1 => Some((key.as_str(), values.first()?.as_str())),
+            _ => None,
+        })
+    }
+
     pub fn matches(&self, labels: &Labels) -> bool {
         self.0.iter().all(|(key, test)| {
             let value = labels.get(key);

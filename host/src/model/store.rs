@@ -12,6 +12,8 @@ use super::{Key, Object, OwnerId, Version, json::fingerprint, marks::owner_ids};
 pub struct Delta {
     pub before: Option<Arc<Object>>,
     pub after: Option<Arc<Object>>,
+    /// A list showed it, so it may be old.
+    pub listed: bool,
 }
 
 /// Identifies one change of one object, so that a write can be recognised when it comes back.
@@ -37,7 +39,8 @@ impl Delta {
 #[derive(Clone, Default)]
 pub struct Store {
     objects: BTreeMap<Key, Arc<Object>>,
-    by_owner: HashMap<OwnerId, BTreeSet<Key>>,
+    /// One flat set, because most owners have one object here, and a set for each would be mostly empty.
+    by_owner: BTreeSet<(OwnerId, Key)>,
     /// Keys for which `objects` is ahead of the watch.
     ahead: HashMap<Key, Written>,
     /// The watch has shown every change up to this version.
@@ -82,7 +85,9 @@ impl Store {
 
     /// The objects that have an owner's label, or its amendments.
     pub fn marked(&self, owner: &str) -> Vec<Arc<Object>> {
-        self.by_owner.get(owner).into_iter().flatten().filter_map(|key| self.get(key)).collect()
+        let owner = OwnerId::from(owner);
+        let entries = self.by_owner.range((owner.clone(), Key::default())..).take_while(|(id, _)| *id == owner);
+        entries.filter_map(|(_, key)| self.get(key)).collect()
     }
 
     /// When the oldest write that the watch has yet to show was made.
@@ -135,12 +140,12 @@ impl Store {
         next.into_iter().filter_map(|(key, object)| self.set(&key, object, true)).collect()
     }
 
-    fn set(&mut self, key: &Key, after: Option<Arc<Object>>, relisted: bool) -> Option<Delta> {
+    fn set(&mut self, key: &Key, after: Option<Arc<Object>>, listed: bool) -> Option<Delta> {
         match (self.objects.get(key), &after) {
             (None, None) => return None,
             // A changed CRD prunes and defaults stored objects without giving them a new version.
             (Some(before), Some(after))
-                if before.is_same_version(after) && (!relisted || before.json() == after.json()) =>
+                if before.is_same_version(after) && (!listed || before.json() == after.json()) =>
             {
                 return None;
             }
@@ -153,14 +158,12 @@ impl Store {
         self.bytes += after.as_deref().map_or(0, Object::bytes);
         self.bytes -= before.as_deref().map_or(0, Object::bytes);
         for owner in before.iter().flat_map(|object| owner_ids(object)) {
-            if self.by_owner.get_mut(owner).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
-                self.by_owner.remove(owner);
-            }
+            self.by_owner.remove(&(owner.into(), key.clone()));
         }
         for owner in after.iter().flat_map(|object| owner_ids(object)) {
-            self.by_owner.entry(owner.into()).or_default().insert(key.clone());
+            self.by_owner.insert((owner.into(), key.clone()));
         }
-        Some(Delta { before, after })
+        Some(Delta { before, after, listed })
     }
 }
 

@@ -155,7 +155,7 @@ fn decode(value: &Value) -> Option<Vec<u8>> {
 }
 
 impl Listener for Changes {
-    fn changed(&self, _: &Kind, _: Filter, Delta { before, after }: &Delta) {
+    fn changed(&self, _: &Kind, _: Filter, Delta { before, after, .. }: &Delta) {
         fn gist(object: &Object) -> Option<impl PartialEq> {
             let status = object.status();
             let applied = (status.get("digest").cloned(), status.get("appliedSpec").cloned());
