@@ -92,7 +92,10 @@ impl Cli {
             Command::Push(push) => block_on(push.run()),
             Command::Pull(pull) => block_on(pull.run()),
             Command::Manifests(manifests) => block_on(manifests.run()),
-            Command::Run(run) => block_on(run.run()),
+            Command::Run(run) => {
+                crate::daemon::heap::confine();
+                block_on(run.run())
+            }
             Command::Completions(completions) => completions.run(),
         };
         match done {

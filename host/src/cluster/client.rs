@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use tokio::{runtime::Handle, sync::Semaphore};
+use tokio::runtime::Handle;
 
-use super::{Term, access::Reviews, transport::BULK_AT_ONCE};
+use super::{Term, Turns, access::Reviews, transport::BULK_AT_ONCE};
 use crate::{
     engine::Part,
     execute::{Failure, Reply, Request, Server, Write, found},
@@ -35,7 +35,7 @@ pub struct Client {
     /// For one request. A watch's deadlines follow from it.
     pub(super) deadline: Duration,
     term: Option<Arc<Term>>,
-    pub(super) turns: Arc<Semaphore>,
+    pub(super) turns: Arc<Turns>,
     pub(super) requests: Arc<Mutex<Requests>>,
 }
 
@@ -66,7 +66,7 @@ impl Client {
             acting_as: None,
             reviews: Arc::default(),
             term: None,
-            turns: Semaphore::new(BULK_AT_ONCE).into(),
+            turns: Turns::new(BULK_AT_ONCE).into(),
             requests: Arc::default(),
         }
     }
@@ -123,13 +123,13 @@ impl Client {
     }
 
     pub(super) async fn text(&self, url: String, accept: &'static str) -> Reply<String> {
-        self.in_turn(self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new())).await
+        self.turns.take(self.exchange(http::Request::get(url).header(ACCEPT, accept), String::new())).await
     }
 
     /// Asks the server a question, for which `question` is an object that is not stored.
     pub(super) async fn review(&self, url: &str, question: &Value) -> Reply<Value> {
         let request = http::Request::post(url).header(CONTENT_TYPE, JSON);
-        let reply = self.in_turn(self.exchange(request, question.to_string())).await?;
+        let reply = self.turns.take(self.exchange(request, question.to_string())).await?;
         json::parse(&reply).map_err(Failure::unanswered)
     }
 
@@ -159,7 +159,9 @@ impl Server for Client {
         let dry_run = if write.dry_run { "&dryRun=All" } else { "" };
         // With a timeout, the server gives up when the host does.
         let (manager, timeout) = (escape(write.manager), self.deadline.as_millis());
-        let query = format!("?fieldManager={manager}&fieldValidation=Strict&timeout={timeout}ms{dry_run}");
+        // An apply refuses unknown fields anyway. `Strict` would parse it a second time, for duplicates that it cannot have.
+        let validation = if matches!(request, Request::Apply { .. }) { "Ignore" } else { "Strict" };
+        let query = format!("?fieldManager={manager}&fieldValidation={validation}&timeout={timeout}ms{dry_run}");
         let url = format!("{}{}{query}", path(target), if write.part == Part::Status { "/status" } else { "" });
         let (method, url, content, body) = match request {
             Request::Create(body) => (Method::POST, collection(target) + &query, JSON, body.to_string()),

@@ -20,6 +20,7 @@ mod outage;
 mod release;
 mod search;
 mod transport;
+mod turns;
 mod watch;
 mod world;
 
@@ -33,5 +34,6 @@ pub use feeds::{Feeds, Scope};
 pub use lease::{Election, Term};
 pub use release::{Released, release};
 pub use search::Search;
+pub use turns::Turns;
 pub use watch::Filter;
 pub use world::LiveWorld;

@@ -1,11 +1,11 @@
 //! Sends one request: within the term, within the deadline, and no sooner than the server asked.
 
-use std::{error::Error, pin::pin, time::Duration};
+use std::{error::Error, time::Duration};
 
 use bytes::Bytes;
 use http::{Request, header::RETRY_AFTER, request::Builder};
 use kube::{client::Body, core::Status};
-use tokio::time::{Instant, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Client;
 use crate::{
@@ -15,19 +15,8 @@ use crate::{
 
 /// Lists, lookups, reviews and new watches at once. A takeover wants thousands, which could starve its own lease.
 pub const BULK_AT_ONCE: usize = 8;
-/// A request keeps its turn no longer, so that a group whose server hangs cannot hold them all.
-const LONGEST_TURN: Duration = Duration::from_secs(1);
 
 impl Client {
-    pub(super) async fn in_turn<T>(&self, request: impl Future<Output = T>) -> T {
-        let (turn, mut request) = (self.turns.acquire().await, pin!(request));
-        if let Ok(reply) = timeout(LONGEST_TURN, &mut request).await {
-            return reply;
-        }
-        drop(turn);
-        request.await
-    }
-
     pub(super) async fn exchange(&self, request: Builder, body: String) -> Reply<String> {
         let read =
             |body: Body| async { String::from_utf8(body.collect_bytes().await?.into()).map_err(Failure::unanswered) };
@@ -36,7 +25,7 @@ impl Client {
 
     /// The deadline covers only the head of the reply.
     pub(super) async fn stream(&self, request: Builder) -> Reply<Body> {
-        self.in_turn(self.persist(request, Bytes::new(), |body| async { Ok(body) })).await
+        self.turns.take(self.persist(request, Bytes::new(), |body| async { Ok(body) })).await
     }
 
     async fn persist<T: Send + 'static, F: Future<Output = Reply<T>> + Send + 'static>(

@@ -10,13 +10,16 @@ use std::{
 use anyhow::{Result, ensure};
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio::{sync::Barrier, time::sleep};
+use tokio::{
+    sync::Barrier,
+    time::{MissedTickBehavior, interval_at, sleep},
+};
 use tracing::{error, info, warn};
 
 use super::{Admin, Daemon, Host, board::Serving};
 use crate::{
     author::{Fetcher, Source},
-    cluster::{Feeds, Scope, install_crds},
+    cluster::{Feeds, Scope, Turns, install_crds},
     egress::Egress,
     model::{Backoff, Fault, Reason, Settings, text::one_line},
     oci::Passing,
@@ -28,6 +31,8 @@ const POLL: Duration = Duration::from_secs(1);
 /// A file must hold still for this long, so that half of a copy is not loaded.
 const SETTLE: Duration = Duration::from_millis(200);
 const RETRY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(60) };
+/// Each holds a whole component in memory, and a thread.
+const LOADS_AT_ONCE: usize = 4;
 
 /// Which source each plugin's name belongs to.
 type Claims = Mutex<HashMap<String, Source>>;
@@ -60,10 +65,12 @@ pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()
 /// Returns only if every plugin fails its first load.
 async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
     let (claims, first_loads) = (Claims::default(), Barrier::new(options.sources.len() + 1));
+    let loads = Turns::new(LOADS_AT_ONCE);
     let files = options.sources.iter().map(|source| PluginFile {
         daemon,
         options,
         claims: &claims,
+        loads: &loads,
         source,
         name: None,
         trouble: None,
@@ -79,8 +86,9 @@ async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
         }
         std::future::pending().await
     };
+    let began = Instant::now();
     tokio::select! {
-        _ = join_all(files.map(|file| file.follow(&first_loads))) => {}
+        _ = join_all(files.map(|file| file.follow(&first_loads, began))) => {}
         () = none_started => {}
     }
 }
@@ -89,6 +97,7 @@ struct PluginFile<'a> {
     daemon: &'a Daemon,
     options: &'a Options,
     claims: &'a Claims,
+    loads: &'a Turns,
     source: &'a Source,
     /// The plugin that is in service from this file.
     name: Option<String>,
@@ -103,12 +112,15 @@ struct Trouble {
 }
 
 impl PluginFile<'_> {
-    async fn follow(mut self, first_loads: &Barrier) {
+    /// All files are polled in step from `began`, so that an idle host wakes once for them all.
+    async fn follow(mut self, first_loads: &Barrier, began: Instant) {
+        let mut polls = interval_at((began + POLL).into(), POLL);
+        polls.set_missed_tick_behavior(MissedTickBehavior::Skip);
         let mut loaded = stamp(self.source);
         self.attempt().await;
         let keep_up = async {
             loop {
-                sleep(POLL).await;
+                polls.tick().await;
                 let seen = stamp(self.source);
                 if seen != loaded {
                     sleep(SETTLE).await;
@@ -132,7 +144,8 @@ impl PluginFile<'_> {
 
     async fn attempt(&mut self) {
         let before = self.trouble.take();
-        let Err(error) = self.load().await else { return };
+        // Boxed, or each file would keep the room for a load for as long as it is followed.
+        let Err(error) = Box::pin(self.load()).await else { return };
         let message = one_line(&format!("{error:#}"));
         if before.as_ref().is_none_or(|before| before.message != message) {
             let meanwhile = self.name.as_ref().map(|name| format!("; the version of {name} that was running goes on"));
@@ -151,7 +164,8 @@ impl PluginFile<'_> {
 
     async fn load(&mut self) -> Result<()> {
         let (Daemon { client, sandbox, cache, board, .. }, options) = (self.daemon, self.options);
-        let plugin = sandbox.load(options.fetcher.fetch(self.source, None).await?.0, options.limits).await?;
+        let load = async { sandbox.load(options.fetcher.fetch(self.source, None).await?.0, options.limits).await };
+        let plugin = self.loads.take(load).await?;
         let name = plugin.manifest.name.clone();
         let holder = self.claims.lock().entry(name.clone()).or_insert_with(|| self.source.clone()).clone();
         ensure!(holder == *self.source, "the plugin {name} already runs from {holder}: give one of them another name");

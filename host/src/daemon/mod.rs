@@ -6,6 +6,7 @@ mod admin;
 mod board;
 pub mod files;
 mod flight;
+pub mod heap;
 mod meters;
 mod outside;
 mod pace;
@@ -74,22 +75,35 @@ impl Daemon {
 
     /// Gives subjects their turns until `end`, and then says whether all writes in progress were finished.
     async fn dispatch(self: &Arc<Self>, end: impl Future<Output = ()>) -> bool {
-        let (mut workers, mut end) = (JoinSet::new(), pin!(end));
-        loop {
-            tokio::select! {
-                biased;
-                () = &mut end => break,
-                Some(_) = workers.join_next() => {}
-                turn = self.board.next() => drop(workers.spawn(worker::work(self.clone(), turn))),
-            }
+        // A task of its own, since waking the main thread for each turn costs as much as a call.
+        let mut task = JoinSet::new();
+        task.spawn(self.clone().give_turns());
+        let mut turns = pin!(task.join_all());
+        tokio::select! {
+            () = end => {}
+            () = heap::keep_trim() => {}
+            _ = &mut turns => return false,
         }
         tracing::info!("stopping");
         self.stop.send_replace(true);
-        let drained = tokio::time::timeout(GRACE, workers.join_all()).await.is_ok();
+        let drained = tokio::time::timeout(GRACE, turns).await.is_ok();
         if !drained {
             tracing::warn!("some writes did not finish within {GRACE:?}; the next start makes them again");
         }
         drained
+    }
+
+    async fn give_turns(self: Arc<Self>) {
+        let (mut workers, mut stopping) = (JoinSet::new(), pin!(self.stopping()));
+        loop {
+            tokio::select! {
+                biased;
+                () = &mut stopping => break,
+                Some(_) = workers.join_next() => {}
+                turn = self.board.next() => drop(workers.spawn(worker::work(self.clone(), turn))),
+            }
+        }
+        workers.join_all().await;
     }
 
     async fn stopping(&self) {

@@ -15,7 +15,8 @@ impl Usage {
         let read = |name: &str| fs::read_to_string(format!("/proc/{process}/{name}")).unwrap();
         let (status, maps) = (read("status"), read("maps"));
         let kib = |field: &str| status.split_once(field).unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
-        let code = maps.lines().filter_map(|line| line.split_once('/')).filter(|(_, file)| file.ends_with(".cwasm"));
+        // One that another host has replaced in the cache is followed by "(deleted)".
+        let code = maps.lines().filter_map(|line| line.split_once('/')).filter(|(_, file)| file.contains(".cwasm"));
         Self {
             anonymous_kib: kib("RssAnon:"),
             peak_kib: kib("VmHWM:"),
