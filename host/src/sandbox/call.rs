@@ -75,13 +75,14 @@ impl Call {
     /// Drives a guest until it returns or its time is up. Epochs make one that spins yield to
     /// this timeout; one that sleeps does so by itself.
     pub async fn timed<T>(
+        sandbox: &Sandbox,
         stopwatch: Stopwatch,
         limits: Limits,
         guest: impl Future<Output = wasmtime::Result<T>>,
     ) -> wasmtime::Result<T> {
         tokio::select! {
             biased;
-            result = guest => result,
+            result = sandbox.slow_lane.drive(&stopwatch, guest) => result,
             () = stopwatch.reaches(limits.time) => Err(late(limits).into()),
         }
     }

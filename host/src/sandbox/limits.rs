@@ -33,6 +33,8 @@ pub const INSTANCES: usize = 4;
 pub const CALLS: usize = 80;
 /// Counted apart, so that loading never holds up a call.
 pub const DESCRIPTIONS: usize = 16;
+/// Calls that have taken longer share half of the threads.
+pub const LONG_CALL: Duration = Duration::from_millis(100);
 
 /// The limits that an administrator can change.
 #[derive(Clone, Copy, Debug)]

@@ -10,6 +10,7 @@ mod code_cache;
 mod compile;
 mod engine;
 mod imports;
+mod lane;
 mod limits;
 mod output;
 mod plugin;
@@ -78,6 +79,7 @@ pub struct Sandbox {
     compiler: compile::Compiler,
     cache: code_cache::CodeCache,
     ticker: clock::Ticker,
+    slow_lane: lane::SlowLane,
     threads: Handle,
     calls: Semaphore,
     descriptions: Semaphore,
@@ -96,6 +98,7 @@ impl Sandbox {
             compiler: compile::Compiler::new(peapod),
             cache: code_cache::CodeCache::new(&engine, cache),
             ticker: clock::Ticker::start(engine).context("cannot start the sandbox's clock")?,
+            slow_lane: lane::SlowLane::among(threads.metrics().num_workers()),
             threads,
             calls: Semaphore::new(limits::CALLS),
             descriptions: Semaphore::new(limits::DESCRIPTIONS),

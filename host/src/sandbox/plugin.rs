@@ -127,7 +127,7 @@ impl Guest {
         let mut store = Call::store(&self.sandbox, self.limits, self.core_instances, None);
         let stopwatch = store.data().stopwatch.clone();
         let guest = async { self.code.instantiate_async(&mut store).await?.call_describe(&mut store).await };
-        let result = Call::timed(stopwatch, self.limits, guest).await;
+        let result = Call::timed(&self.sandbox, stopwatch, self.limits, guest).await;
         let text = store.data().judge(result)?;
         store.data_mut().budget.admit(&text)?;
         Ok(text)
@@ -149,7 +149,7 @@ impl Plugin {
                     Export::Finalize => instance.call_finalize(&mut store, controller).await,
                 }
             };
-            (Call::timed(stopwatch, *limits, guest).await, store.into_data())
+            (Call::timed(sandbox, stopwatch, *limits, guest).await, store.into_data())
         };
         let ((result, mut call), cpu) = with_cpu_time(lifetime).await;
 
