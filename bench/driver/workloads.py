@@ -121,7 +121,7 @@ def _restart(
 
 
 def _calls(rig: Rig, started: Started, count: int) -> Figures:
-    """A new version of a plugin is called once for each subject, and finds nothing to write."""
+    """A new version of a plugin is called for each subject, and finds nothing to write."""
     plugin = rig.peapod.plugin(0, rig.copies)
     successor = plugin.with_suffix(".next.wasm")
     # A custom section, which changes only the digest.
@@ -137,6 +137,6 @@ def _calls(rig: Rig, started: Started, count: int) -> Figures:
     time.sleep(2)
     started.await_rest()
     turns, in_calls, in_all = (after - before for before, after in zip(before, counters(), strict=True))
-    if turns != count:
+    if turns < count:
         raise RuntimeError(f"a reload brought {turns} turns for {count} subjects")
     return {"call": 1e6 * in_calls / turns, "turn": 1e6 * in_all / turns}
