@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPSConnection
 from pathlib import Path
@@ -67,7 +68,8 @@ class Cluster:
         reply = self.thread.connection.getresponse()
         text = reply.read()
         if reply.status >= 300:
-            raise RuntimeError(f"{method} {path}: {reply.status} {text[:500].decode()}")
+            failure = LookupError if reply.status == 404 else RuntimeError
+            raise failure(f"{method} {path}: {reply.status} {text[:500].decode()}")
         return dict(json.loads(text))
 
     def define(self, template: str, operators: Iterable[int]) -> None:
@@ -75,9 +77,12 @@ class Cluster:
 
         def install(crd: Json) -> None:
             self.request("POST", CRDS, crd)
-            while "Established" not in json.dumps(self.request("GET", f"{CRDS}/{crd['metadata']['name']}")["status"]):
+            for _ in range(3000):
+                with suppress(LookupError):
+                    self.request("GET", f"/apis/{crd['spec']['group']}/v1/{crd['spec']['names']['plural']}")
+                    return
                 time.sleep(0.1)
-            self.request("GET", f"/apis/{crd['spec']['group']}/v1/{crd['spec']['names']['plural']}")
+            raise TimeoutError(f"{crd['metadata']['name']} was not served")
 
         defined = {crd["metadata"]["name"] for crd in self.objects(CRDS)}
         crds = (json.loads(template.replace(stamp(0), stamp(operator))) for operator in operators)
