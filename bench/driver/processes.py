@@ -62,6 +62,7 @@ def running(commands: Iterable[list[str]], log: Path) -> Iterator[Started]:
             if any(child.poll() is not None for child in children):
                 raise ChildProcessError("a contender ended by itself")
         except Exception as error:
+            error.add_note(f"ended by themselves: {[child.args for child in children if child.poll() is not None]}")
             error.add_note("the contender's last words:\n" + log.read_text(errors="replace")[-2000:])
             raise
         finally:
