@@ -70,6 +70,7 @@ YAML
 run_api_server() {
   in_background etcd --unsafe-no-fsync --data-dir "$CLUSTER/etcd" --listen-client-urls "$etcd" --advertise-client-urls "$etcd" \
     --listen-peer-urls "$peer" --initial-advertise-peer-urls "$peer" --initial-cluster "default=$peer"
+  # Readers of the audit log keep an offset, so it must never rotate. A size of 0 means 100 MB.
   in_background kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$api_port" \
     --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16 \
     --tls-cert-file "$CLUSTER/server.crt" --tls-private-key-file "$CLUSTER/server.key" \
@@ -77,7 +78,7 @@ run_api_server() {
     --service-account-issuer https://peapod.invalid --service-account-key-file "$CLUSTER/accounts.key" \
     --service-account-signing-key-file "$CLUSTER/accounts.key" \
     --enable-admission-plugins OwnerReferencesPermissionEnforcement \
-    --audit-policy-file "$CLUSTER/audit-policy.yaml" --audit-log-path "$CLUSTER/audit.log" --audit-log-maxsize 0
+    --audit-policy-file "$CLUSTER/audit-policy.yaml" --audit-log-path "$CLUSTER/audit.log" --audit-log-maxsize 1000000
 
   local deadline=$((SECONDS + 120))
   until kubectl get --raw /readyz >/dev/null 2>&1; do
