@@ -137,6 +137,7 @@ def _calls(rig: Rig, started: Started, count: int) -> Figures:
     time.sleep(2)
     started.await_rest()
     turns, in_calls, in_all = (after - before for before, after in zip(before, counters(), strict=True))
-    if turns < count:
+    # A reload wakes the known subjects and then the cached ones, so each runs once or twice.
+    if not count <= turns <= 2 * count:
         raise RuntimeError(f"a reload brought {turns} turns for {count} subjects")
     return {"call": 1e6 * in_calls / turns, "turn": 1e6 * in_all / turns}
