@@ -32,15 +32,15 @@ pub struct Diff {
 
 /// The objects that each verb would touch.
 #[derive(Default)]
-struct Tally(BTreeMap<&'static str, HashSet<String>>);
+struct Touched(BTreeMap<&'static str, HashSet<String>>);
 
 impl Diff {
     pub async fn run(self) -> Result<()> {
         let preview =
             self.preview.start(self.preview.cluster.connect().await?, self.preview.cluster.namespace.clone()).await?;
-        let (mut tally, mut subjects, mut failing) = (Tally::default(), 0, 0);
+        let (mut touched, mut subjects, mut failing) = (Touched::default(), 0, 0);
         if !self.skip_crds {
-            preview.diff_crds().await?.iter().try_for_each(|difference| print(&tally.describe(difference)))?;
+            preview.diff_crds().await?.iter().try_for_each(|difference| print(&touched.describe(difference)))?;
         }
         let candidates = preview.candidates(None).await?;
         let (bar, preview) = (progress(candidates.len()), &preview);
@@ -52,7 +52,7 @@ impl Diff {
             let Some(previewed) = previewed? else { continue };
             subjects += 1;
             let mut report: Vec<String> =
-                previewed.differences.iter().map(|difference| tally.describe(difference)).collect();
+                previewed.differences.iter().map(|difference| touched.describe(difference)).collect();
             let failure = previewed.failure();
             failing += usize::from(failure.is_some());
             report.extend(failure.map(|message| paint(RED, &one_line(&format!("fail {target}: {message}")))));
@@ -63,7 +63,7 @@ impl Diff {
             print(&one_line(&format!("leave behind {target}: its controller no longer owns the kind")))?;
         }
         let [create, change, delete] =
-            ["create", "change", "delete"].map(|verb| tally.0.get(verb).map_or(0, HashSet::len));
+            ["create", "change", "delete"].map(|verb| touched.0.get(verb).map_or(0, HashSet::len));
         print(&format!(
             "subjects: {subjects}, failing: {failing}; objects to create: {create}, to change: {change}, to delete: {delete}"
         ))?;
@@ -71,7 +71,7 @@ impl Diff {
     }
 }
 
-impl Tally {
+impl Touched {
     fn describe(&mut self, difference: &Difference) -> String {
         let (Difference { target, before, after }, verb) = (difference, difference.verb());
         let lines = if after.is_null() { Vec::new() } else { difference::lines(before, after) };

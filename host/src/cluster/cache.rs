@@ -27,17 +27,17 @@ pub struct Cache {
     /// The host's own.
     client: Client,
     listener: Arc<dyn Listener>,
-    feeds: Mutex<HashMap<Kind, Vec<Weak<Feed>>>>,
+    feeds: Mutex<HashMap<Kind, Vec<Weak<Informer>>>>,
     bodies: Mutex<Bodies>,
 }
 
 /// A running watch. It stops when the last plugin that uses it lets go.
-pub struct Feed {
+pub struct Informer {
     watch: Arc<Watch>,
     task: AbortHandle,
 }
 
-impl Deref for Feed {
+impl Deref for Informer {
     type Target = Watch;
 
     fn deref(&self) -> &Watch {
@@ -45,7 +45,7 @@ impl Deref for Feed {
     }
 }
 
-impl Drop for Feed {
+impl Drop for Informer {
     fn drop(&mut self) {
         self.task.abort();
     }
@@ -56,7 +56,7 @@ impl Cache {
         Arc::new(Self { client, listener, feeds: Mutex::default(), bodies: Mutex::default() })
     }
 
-    pub(super) fn feed(&self, kind: &Kind, filter: Filter, namespace: Option<Arc<str>>) -> Arc<Feed> {
+    pub(super) fn feed(&self, kind: &Kind, filter: Filter, namespace: Option<Arc<str>>) -> Arc<Informer> {
         let mut feeds = self.feeds.lock();
         let feeds = feeds.entry(kind.clone()).or_default();
         feeds.retain(|feed| feed.strong_count() > 0);
@@ -68,7 +68,7 @@ impl Cache {
         let watch = Arc::new(Watch::new(kind.clone(), filter, namespace, self.listener.clone()));
         let (running, client) = (watch.clone(), self.client.clone());
         let task = self.client.threads.spawn(async move { running.run(&client).await }).abort_handle();
-        let feed = Arc::new(Feed { watch, task });
+        let feed = Arc::new(Informer { watch, task });
         feeds.push(Arc::downgrade(&feed));
         feed
     }
@@ -106,7 +106,7 @@ impl Cache {
         self.running(kind).iter().for_each(|feed| feed.wrote(object, exists));
     }
 
-    fn running(&self, kind: &Kind) -> Vec<Arc<Feed>> {
+    fn running(&self, kind: &Kind) -> Vec<Arc<Informer>> {
         self.feeds.lock().get(kind).into_iter().flatten().filter_map(Weak::upgrade).collect()
     }
 }

@@ -4,7 +4,7 @@
 
 use super::{
     Client, Election,
-    lease::{Vigil, blank, holder, swap},
+    lease::{ObservedLease, blank, holder, swap},
 };
 use crate::{
     execute::{Reply, Request, Server, Write, found},
@@ -13,12 +13,12 @@ use crate::{
 
 pub struct Claim {
     target: Target,
-    vigil: Vigil,
+    observed: ObservedLease,
 }
 
 impl Claim {
     pub fn on(plugin: &str, election: &Election) -> Self {
-        Self { target: beside(&election.lease, &format!("peapod-claim-{plugin}")), vigil: Vigil::default() }
+        Self { target: beside(&election.lease, &format!("peapod-claim-{plugin}")), observed: ObservedLease::default() }
     }
 
     /// `None` once the claim is this host's, and until then the leader that has it.
@@ -52,7 +52,7 @@ impl Claim {
         };
         let lease = client.get(&beside(&election.lease, &name)).await?;
         let has_successor = lease.as_deref().is_some_and(|lease| holder(lease) != holder(claim));
-        Ok(!has_successor && !self.vigil.is_free(lease.as_deref(), election.duration()))
+        Ok(!has_successor && !self.observed.is_free(lease.as_deref(), election.duration()))
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::{Cache, Client, Filter, budget::Budget, cache::Feed};
+use super::{Cache, Client, Filter, budget::Budget, cache::Informer};
 use crate::{
     engine::{Case, Outside, World},
     execute::{Reply, Request, Server, Write},
@@ -34,12 +34,12 @@ pub struct Feeds {
     pub(super) scope: Scope,
     budget: Arc<Budget>,
     /// A kind that is only owned gains `Everything` when the plugin first looks beyond the children.
-    open: Mutex<HashMap<(Kind, Filter), Spread>>,
+    open: Mutex<HashMap<(Kind, Filter), InformerSet>>,
 }
 
 /// The watches of one kind: one for the cluster, or one for each namespace. It is never empty.
 #[derive(Clone)]
-pub(super) struct Spread(Arc<[Arc<Feed>]>);
+pub(super) struct InformerSet(Arc<[Arc<Informer>]>);
 
 impl Scope {
     /// For a host that acts as the kubeconfig's user.
@@ -175,15 +175,15 @@ impl Feeds {
         self.open.lock().contains_key(&(kind.clone(), filter))
     }
 
-    pub(super) fn everything(&self, kind: &Kind) -> Spread {
+    pub(super) fn everything(&self, kind: &Kind) -> InformerSet {
         self.spread(kind, Filter::Everything)
     }
 
-    pub(super) fn children(&self, kind: &Kind) -> Spread {
+    pub(super) fn children(&self, kind: &Kind) -> InformerSet {
         self.spread(kind, if self.has(kind, Filter::Children) { Filter::Children } else { Filter::Everything })
     }
 
-    fn spread(&self, kind: &Kind, filter: Filter) -> Spread {
+    fn spread(&self, kind: &Kind, filter: Filter) -> InformerSet {
         let join = |namespace| {
             let feed = self.cache.feed(kind, filter, namespace);
             self.budget.charge(&feed.meter);
@@ -191,14 +191,14 @@ impl Feeds {
             feed
         };
         let open = || match self.scope.namespaces.is_empty() || self.scope.cluster_scoped.contains(kind) {
-            true => Spread([join(None)].into()),
-            false => Spread(self.scope.namespaces.iter().cloned().map(Some).map(join).collect()),
+            true => InformerSet([join(None)].into()),
+            false => InformerSet(self.scope.namespaces.iter().cloned().map(Some).map(join).collect()),
         };
         self.open.lock().entry((kind.clone(), filter)).or_insert_with(open).clone()
     }
 }
 
-impl Spread {
+impl InformerSet {
     pub async fn resource(&self) -> Result<Option<Arc<Resource>>, Fault> {
         self.0[0].resource().await
     }
@@ -208,13 +208,14 @@ impl Spread {
     }
 
     /// The watch that would carry an object of this namespace.
-    pub fn covering(&self, namespace: Option<&Arc<str>>) -> Option<&Feed> {
-        let covers = |feed: &&Arc<Feed>| feed.namespace.as_ref().zip(namespace).is_none_or(|(own, asked)| own == asked);
+    pub fn covering(&self, namespace: Option<&Arc<str>>) -> Option<&Informer> {
+        let covers =
+            |feed: &&Arc<Informer>| feed.namespace.as_ref().zip(namespace).is_none_or(|(own, asked)| own == asked);
         self.0.iter().find(covers).map(|feed| &**feed)
     }
 
     /// Watches that carry each object once, in the order of their keys. A kind may have turned out to have no namespaces.
-    pub fn distinct(&self, resource: &Resource) -> &[Arc<Feed>] {
+    pub fn distinct(&self, resource: &Resource) -> &[Arc<Informer>] {
         if resource.namespaced { &self.0 } else { &self.0[..1] }
     }
 }

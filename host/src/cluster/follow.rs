@@ -74,7 +74,7 @@ impl Watch {
         };
         match end {
             End::Failed(failure) => self.fail(Some(collection), &failure, outage).await,
-            End::TooLarge => self.shed(resource).await,
+            End::TooLarge => self.evict(resource).await,
         }
     }
 

@@ -58,9 +58,9 @@ pub struct Election {
 
 /// How long someone else's Lease has stood still.
 #[derive(Default)]
-pub(super) struct Vigil(Option<(Option<Version>, Instant)>);
+pub(super) struct ObservedLease(Option<(Option<Version>, Instant)>);
 
-impl Vigil {
+impl ObservedLease {
     /// A Lease that vanishes under its holder is waited out like any other.
     pub fn is_free(&mut self, lease: Option<&Object>, usual: Duration) -> bool {
         let (version, spec) =
@@ -92,12 +92,12 @@ impl Election {
 
     /// Returns when the term has begun.
     pub async fn win(&self) {
-        let (mut vigil, mut logged) = (Vigil::default(), String::new());
+        let (mut observed, mut logged) = (ObservedLease::default(), String::new());
         loop {
             let bid = async {
                 let lease = self.client.get(&self.lease).await?;
                 let holder = lease.as_deref().map(holder);
-                if vigil.is_free(lease.as_deref(), self.duration) || holder.as_ref() == Some(&self.identity) {
+                if observed.is_free(lease.as_deref(), self.duration) || holder.as_ref() == Some(&self.identity) {
                     return self.store(lease.as_deref()).await.map(|_| None);
                 }
                 Ok(Some(holder.unwrap_or_default()))
@@ -215,8 +215,8 @@ mod tests {
     fn a_lease_that_is_deleted_under_its_holder_is_not_free_at_once() {
         let held = r#"{"metadata": {"resourceVersion": "1"}, "spec": {"holderIdentity": "other"}}"#;
         let (held, hour) = (Object::parse(&Kind::new("v1", "Lease"), held).unwrap(), Duration::from_secs(3600));
-        assert!(Vigil::default().is_free(None, hour));
-        let mut vigil = Vigil::default();
-        assert!(!vigil.is_free(Some(&held), hour) && !vigil.is_free(None, hour) && !vigil.is_free(None, hour));
+        assert!(ObservedLease::default().is_free(None, hour));
+        let mut observed = ObservedLease::default();
+        assert!(!observed.is_free(Some(&held), hour) && !observed.is_free(None, hour) && !observed.is_free(None, hour));
     }
 }

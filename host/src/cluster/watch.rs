@@ -14,7 +14,7 @@ use crate::model::{Delta, Fault, Kind, Object, Reason, Resource, Store};
 /// How long a reader waits for a list.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a watch that outgrew its budgets rests.
-const SHED_FOR: Duration = Duration::from_secs(120);
+const EVICTED_FOR: Duration = Duration::from_secs(120);
 
 /// Which objects of a kind a watch carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -138,7 +138,7 @@ impl Watch {
     }
 
     /// Frees the store, and tells no one of deletions: its readers fail instead.
-    pub(super) async fn shed(&self, resource: Arc<Resource>) {
+    pub(super) async fn evict(&self, resource: Arc<Resource>) {
         let advice = "raise limits.cache in the Plugin, or narrow its namespaces";
         let fault =
             Reason::LimitExceeded.because(format!("caching {} exceeds the plugin's budget: {advice}", self.kind));
@@ -146,7 +146,7 @@ impl Watch {
         self.enter(State::Failed(Some(resource), fault));
         *self.store.write() = Store::default();
         self.meter.admit(0);
-        let _ = tokio::time::timeout(SHED_FOR, joined).await;
+        let _ = tokio::time::timeout(EVICTED_FOR, joined).await;
     }
 
     /// Listeners hear under the lock, so that they hear of changes in order.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use futures::{StreamExt, TryStreamExt};
 
-use super::{Feeds, Filter, feeds::Spread};
+use super::{Feeds, Filter, feeds::InformerSet};
 use crate::{
     engine::{Permitted, Query, Read, World},
     model::{Fault, Kind, Object, OwnerId, Reason, Resource, Target, rbac::Access, text::size},
@@ -75,7 +75,7 @@ impl<F: Fn(&Read) + Send + Sync> World for LiveWorld<F> {
 }
 
 /// Checked one by one, so that losing the rights in one namespace stops only the subjects that reach into it.
-async fn marked(feeds: &Feeds, spread: Spread, kind: &Kind, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault> {
+async fn marked(feeds: &Feeds, spread: InformerSet, kind: &Kind, owner: &OwnerId) -> Result<Vec<Arc<Object>>, Fault> {
     let resource = spread.resource().await?.ok_or_else(|| Fault::not_served(kind))?;
     let mut marked = Vec::new();
     for feed in spread.distinct(&resource) {

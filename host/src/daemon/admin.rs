@@ -68,10 +68,10 @@ impl Admin {
     fn answer(&self, path: &str) -> Response<String> {
         let daemon = self.daemon.lock().upgrade();
         let (status, body) = match path {
-            // Every turn passes the board's lock, so a host that hangs there fails its probe.
+            // Every turn passes the scheduler's lock, so a host that hangs there fails its probe.
             "/healthz" => (
                 StatusCode::OK,
-                format!("ok: {} plugins\n", daemon.map_or(0, |daemon| daemon.board.all_serving().len())),
+                format!("ok: {} plugins\n", daemon.map_or(0, |daemon| daemon.scheduler.all_serving().len())),
             ),
             "/readyz" if self.ready.load(Relaxed) => (StatusCode::OK, "ok\n".into()),
             "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, "starting\n".into()),

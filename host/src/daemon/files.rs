@@ -16,7 +16,7 @@ use tokio::{
 };
 use tracing::{error, info, warn};
 
-use super::{Admin, Daemon, Host, board::Serving};
+use super::{Admin, Daemon, Host, scheduler::Serving};
 use crate::{
     author::{Fetcher, Source},
     cluster::{Feeds, Scope, Turns, install_crds},
@@ -101,10 +101,10 @@ struct PluginFile<'a> {
     source: &'a Source,
     /// The plugin that is in service from this file.
     name: Option<String>,
-    trouble: Option<Trouble>,
+    trouble: Option<FailedLoad>,
 }
 
-struct Trouble {
+struct FailedLoad {
     message: String,
     failures: u32,
     /// Set if the cause lies in the cluster or the registry, and so can pass with no change to the file.
@@ -155,7 +155,7 @@ impl PluginFile<'_> {
         let in_cluster =
             error.downcast_ref::<Fault>().filter(|fault| fault.reason != Reason::Rejected).map(|_| Duration::ZERO);
         let pause = in_cluster.or(error.downcast_ref::<Passing>().map(|passing| passing.retry_after));
-        self.trouble = Some(Trouble {
+        self.trouble = Some(FailedLoad {
             message,
             failures,
             retry_at: pause.map(|pause| Instant::now() + pause.max(RETRY.after(failures))),
@@ -163,13 +163,13 @@ impl PluginFile<'_> {
     }
 
     async fn load(&mut self) -> Result<()> {
-        let (Daemon { client, sandbox, cache, board, .. }, options) = (self.daemon, self.options);
+        let (Daemon { client, sandbox, cache, scheduler, .. }, options) = (self.daemon, self.options);
         let load = async { sandbox.load(options.fetcher.fetch(self.source, None).await?.0, options.limits).await };
         let plugin = self.loads.take(load).await?;
         let name = plugin.manifest.name.clone();
         let holder = self.claims.lock().entry(name.clone()).or_insert_with(|| self.source.clone()).clone();
         ensure!(holder == *self.source, "the plugin {name} already runs from {holder}: give one of them another name");
-        let before = board.serving(&name);
+        let before = scheduler.serving(&name);
         if before.as_ref().is_some_and(|before| before.plugin.digest == plugin.digest) {
             return Ok(());
         }
@@ -181,7 +181,7 @@ impl PluginFile<'_> {
         }
 
         if let Some(renamed) = self.name.replace(name.clone()).filter(|old| *old != name) {
-            board.serve(&renamed, None);
+            scheduler.serve(&renamed, None);
             self.claims.lock().remove(&renamed);
         }
         info!(plugin = name, version = plugin.manifest.version, digest = plugin.digest, "serving {}", self.source);
@@ -189,7 +189,7 @@ impl PluginFile<'_> {
         let scope = Scope::of_user(client.clone(), options.namespace.as_deref());
         let settings = options.settings.get(&name).cloned().unwrap_or_default();
         let feeds = Feeds::open(cache, &plugin.manifest, scope, before.as_ref().map(|before| &*before.feeds));
-        board.serve(
+        scheduler.serve(
             &name,
             Some(Arc::new(Serving { plugin: plugin.into(), feeds, settings, egress: options.egress.clone() })),
         );

@@ -1,20 +1,20 @@
 //! Serves plugins until it is told to stop. Wakes are delayed, never dropped.
 //!
-//! [`files`] and [`plugins`] are the two sources of what to serve. Both put it on the same board.
+//! [`files`] and [`plugins`] are the two sources of what to serve. Both put it on the same scheduler.
 
 mod admin;
-mod board;
 pub mod files;
 mod flight;
 pub mod heap;
-mod meters;
+mod metrics;
 mod outside;
-mod pace;
 pub mod plugins;
 mod queue;
+mod rate_limiter;
+mod read_index;
+mod results;
+mod scheduler;
 mod scrape;
-mod standing;
-mod wakes;
 mod worker;
 
 use std::{pin::pin, sync::Arc, time::Duration};
@@ -22,7 +22,7 @@ use std::{pin::pin, sync::Arc, time::Duration};
 use tokio::{sync::watch, task::JoinSet};
 
 pub use self::{admin::Admin, flight::FlightRecorder};
-use self::{board::Board, meters::Meters};
+use self::{metrics::Metrics, scheduler::Scheduler};
 use crate::{
     cluster::{Cache, Client},
     sandbox::Sandbox,
@@ -46,28 +46,31 @@ struct Daemon {
     sandbox: Arc<Sandbox>,
     flight_recorder: Option<Arc<FlightRecorder>>,
     cache: Arc<Cache>,
-    board: Arc<Board>,
-    meters: Meters,
+    scheduler: Arc<Scheduler>,
+    metrics: Metrics,
     stop: watch::Sender<bool>,
 }
 
-/// The board and the watches hold each other, and would otherwise outlive the term.
+/// The scheduler and the watches hold each other, and would otherwise outlive the term.
 impl Drop for Daemon {
     fn drop(&mut self) {
-        self.board.all_serving().iter().for_each(|serving| self.board.serve(&serving.plugin.manifest.name, None));
+        self.scheduler
+            .all_serving()
+            .iter()
+            .for_each(|serving| self.scheduler.serve(&serving.plugin.manifest.name, None));
     }
 }
 
 impl Daemon {
     fn start(host: &Host) -> Arc<Self> {
-        let board = Arc::new(Board::default());
+        let scheduler = Arc::new(Scheduler::default());
         let daemon = Arc::new(Self {
             client: host.client.clone(),
             sandbox: host.sandbox.clone(),
             flight_recorder: host.flight_recorder.clone(),
-            cache: Cache::new(host.client.clone(), board.clone()),
-            board,
-            meters: Meters::default(),
+            cache: Cache::new(host.client.clone(), scheduler.clone()),
+            scheduler,
+            metrics: Metrics::default(),
             stop: watch::Sender::new(false),
         });
         host.admin.show(&daemon);
@@ -101,7 +104,7 @@ impl Daemon {
                 biased;
                 () = &mut stopping => break,
                 Some(_) = workers.join_next() => {}
-                turn = self.board.next() => drop(workers.spawn(Box::pin(worker::work(self.clone(), turn)))),
+                turn = self.scheduler.next() => drop(workers.spawn(Box::pin(worker::work(self.clone(), turn)))),
             }
         }
         workers.join_all().await;

@@ -8,7 +8,7 @@ use std::sync::{
 use async_trait::async_trait;
 use parking_lot::Mutex;
 
-use super::board::Serving;
+use super::scheduler::Serving;
 use crate::{
     engine::{Outside, Permitted},
     execute::{Change, store_journal},

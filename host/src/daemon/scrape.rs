@@ -6,10 +6,10 @@ use prometheus::{Gauge, IntCounter, Registry, Result, TextEncoder, process_colle
 
 use super::{
     Daemon,
-    board::Serving,
-    meters::{Labels, options},
+    metrics::{Labels, options},
     queue::SLOTS_PER_LANE,
-    standing::Tally,
+    results::Counts,
+    scheduler::Serving,
 };
 
 /// A registry for one scrape, so that what has gone leaves no series behind.
@@ -32,29 +32,29 @@ pub fn scrape(daemon: Option<&Daemon>) -> Result<String> {
 impl Scrape {
     fn daemon(&self, daemon: &Daemon) -> Result<()> {
         let mut loads: HashMap<String, Load> = HashMap::new();
-        daemon.board.survey(|role, run| {
+        daemon.scheduler.survey(|role, run| {
             let load = loads.entry(format!("{}/{}", role.plugin, role.controller)).or_default();
             load.waiting += usize::from(run.is_none());
             load.running_for.extend(run.map(|run| run.began.elapsed().as_secs_f64()));
         });
         let mut known = HashSet::new();
-        for serving in daemon.board.all_serving() {
+        for serving in daemon.scheduler.all_serving() {
             let manifest = &serving.plugin.manifest;
-            self.plugin(&serving, Tally::sum(daemon.board.tallies(&manifest.name).values()))?;
+            self.plugin(&serving, Counts::sum(daemon.scheduler.counts_by_controller(&manifest.name).values()))?;
             for controller in &manifest.controllers {
                 let name = format!("{}/{}", manifest.name, controller.name);
                 let load = loads.remove(&name).unwrap_or_default();
-                daemon.meters.count_adds(&manifest.name, &controller.name, load.waiting + load.running_for.len());
+                daemon.metrics.count_adds(&manifest.name, &controller.name, load.waiting + load.running_for.len());
                 self.controller(&[("plugin", &manifest.name), ("controller", &name), ("name", &name)], &load)?;
             }
             known.insert(manifest.name.clone());
         }
-        for (plugin, reason) in daemon.meters.readiness.lock().iter() {
+        for (plugin, reason) in daemon.metrics.readiness.lock().iter() {
             let labels = [("plugin", plugin.as_str()), ("reason", reason)];
             self.gauge("peapod_plugin_ready", "Whether the Plugin is Ready.", &labels, f64::from(reason == "Serving"))?;
             known.insert(plugin.clone());
         }
-        if let Some((lease, leads)) = &*daemon.meters.leadership.lock() {
+        if let Some((lease, leads)) = &*daemon.metrics.leadership.lock() {
             self.gauge(
                 "leader_election_master_status",
                 "Whether this host leads.",
@@ -73,14 +73,14 @@ impl Scrape {
             counter.inc_by(count);
             self.0.register(Box::new(counter))?;
         }
-        daemon.meters.register(&self.0, |plugin| known.contains(plugin))
+        daemon.metrics.register(&self.0, |plugin| known.contains(plugin))
     }
 
-    fn plugin(&self, Serving { plugin, feeds, .. }: &Serving, tally: Tally) -> Result<()> {
+    fn plugin(&self, Serving { plugin, feeds, .. }: &Serving, counts: Counts) -> Result<()> {
         let (name, (used, limit)) = (("plugin", plugin.manifest.name.as_str()), feeds.bytes());
         let identity = [name, ("version", &plugin.manifest.version), ("digest", &plugin.digest)];
         self.gauge("peapod_plugin_info", "The running version, and its component's digest.", &identity, 1.0)?;
-        for (state, count) in [("ready", tally.ready), ("waiting", tally.waiting), ("failing", tally.failing)] {
+        for (state, count) in [("ready", counts.ready), ("waiting", counts.waiting), ("failing", counts.failing)] {
             self.gauge(
                 "peapod_plugin_subjects",
                 "Subjects, by their last outcome.",

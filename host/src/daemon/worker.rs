@@ -12,12 +12,12 @@ use tracing::{Instrument, debug, error, info, warn};
 
 use super::{
     Daemon,
-    board::{Job, Role, Serving, Turn},
-    meters::Measured,
+    metrics::Measured,
     outside::LiveOutside,
-    pace::Pace,
     queue::{Cause, Next},
-    standing::Standing,
+    rate_limiter::RateLimiter,
+    results::LastResult,
+    scheduler::{ControllerId, Reconcile, Request, Serving},
 };
 use crate::{
     cluster::{EventMemory, LiveWorld, publish},
@@ -36,10 +36,10 @@ const MAX_LOGGED_BYTES: usize = 4096;
 
 /// What the daemon keeps about a subject between its turns.
 #[derive(Default)]
-pub struct Notes {
+pub struct SubjectState {
     memory: Memory,
     events: EventMemory,
-    pace: Pace,
+    limiter: RateLimiter,
     /// The last verdict that was logged, so that a retry does not repeat it.
     logged: Option<u64>,
     /// Tells of a subject that never settles, for as long as that lasts.
@@ -54,8 +54,8 @@ struct Done {
     usage: Option<Usage>,
 }
 
-pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
-    let Turn { job, cause, mut notes, run, serving } = turn;
+pub async fn work(daemon: Arc<Daemon>, turn: Reconcile) {
+    let Reconcile { job, cause, mut notes, run, serving } = turn;
     let (plugin, controller) = (&*job.role.plugin, &job.role.controller);
     let span = tracing::error_span!("reconcile", plugin, controller, subject = one_line(&job.key.to_string()));
     async {
@@ -73,10 +73,10 @@ pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
         if let Some(Done { executed, wake_after, usage, .. }) = &done {
             measured = Measured { executed: Some(executed), wakes: wake_after.is_some(), usage: *usage, ..measured };
         }
-        daemon.meters.record(&job.role, &measured);
+        daemon.metrics.record(&job.role, &measured);
         match done {
             Some(done) => finish(&daemon, job.clone(), cause, notes, done),
-            None => daemon.board.finish(
+            None => daemon.scheduler.finish(
                 job.clone(),
                 None,
                 &HashSet::new(),
@@ -91,9 +91,9 @@ pub async fn work(daemon: Arc<Daemon>, turn: Turn) {
 /// `None` means that there is nothing to do: the subject or the controller has gone, or the host is stopping.
 async fn reconcile(
     daemon: &Arc<Daemon>,
-    job: &Job,
+    job: &Request,
     serving: Option<Arc<Serving>>,
-    notes: &mut Notes,
+    notes: &mut SubjectState,
 ) -> Result<Option<Done>, Fault> {
     let Some(serving) = serving else { return Ok(None) };
     let outside = Arc::new(LiveOutside::new(serving.clone()));
@@ -117,20 +117,22 @@ async fn reconcile(
 
 async fn consult(
     daemon: &Daemon,
-    job: &Job,
+    job: &Request,
     serving: &Serving,
     outside: Arc<LiveOutside>,
 ) -> Result<Option<Decision>, Fault> {
     let mut controllers = serving.plugin.manifest.controllers.iter().enumerate();
     let Some((controller, declared)) =
-        controllers.find(|(_, controller)| Role::of(&job.role.plugin, controller) == *job.role)
+        controllers.find(|(_, controller)| ControllerId::of(&job.role.plugin, controller) == *job.role)
     else {
         return Ok(None);
     };
     let Some(target) = serving.feeds.target(&declared.subjects.kind, &job.key).await? else { return Ok(None) };
-    let (board, reader) = (daemon.board.clone(), job.clone());
-    let world =
-        Arc::new(LiveWorld { feeds: serving.feeds.clone(), on_read: move |read: &Read| board.track(&reader, read) });
+    let (scheduler, reader) = (daemon.scheduler.clone(), job.clone());
+    let world = Arc::new(LiveWorld {
+        feeds: serving.feeds.clone(),
+        on_read: move |read: &Read| scheduler.track(&reader, read),
+    });
     let Some(mut case) = serving.feeds.case(&serving.plugin, controller, target, world, outside).await? else {
         return Ok(None);
     };
@@ -143,7 +145,7 @@ async fn consult(
     Ok(decision)
 }
 
-fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, done: Done) {
+fn finish(daemon: &Daemon, job: Request, cause: Cause, mut notes: SubjectState, done: Done) {
     let Done { executed: Executed { verdict, changes, resume_at, .. }, reads, wake_after, .. } = done;
     for change in &changes {
         let line = one_line(&change.to_string());
@@ -151,7 +153,7 @@ fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, done: Done)
     }
     log_verdict(&verdict, &mut notes.logged);
 
-    let delays = notes.pace.after(cause, &verdict, !changes.is_empty(), wake_after);
+    let delays = notes.limiter.after(cause, &verdict, !changes.is_empty(), wake_after);
     let warn_of = |change: &Change| {
         let note = format!(
             "slowed down, because every call has {change} again: plan the same from the same input, with no time or random value"
@@ -160,7 +162,7 @@ fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, done: Done)
         Event { severity: Severity::Warning, reason: "NeverSettles".into(), note }
     };
     notes.restless =
-        if notes.pace.is_restless() { notes.restless.take().or_else(|| changes.first().map(warn_of)) } else { None };
+        if notes.limiter.is_restless() { notes.restless.take().or_else(|| changes.first().map(warn_of)) } else { None };
 
     let now = Instant::now();
     let timer = delays.timer.map(|delay| now + delay).into_iter().chain(resume_at.filter(|_| verdict.is_err())).min();
@@ -170,7 +172,7 @@ fn finish(daemon: &Daemon, job: Job, cause: Cause, mut notes: Notes, done: Done)
         timer,
         rest_until: delays.rest.map(|rest| now + rest),
     };
-    daemon.board.finish(job, Some((notes, Standing::of(&verdict))), &reads, &next);
+    daemon.scheduler.finish(job, Some((notes, LastResult::of(&verdict))), &reads, &next);
 }
 
 fn log_verdict(verdict: &Result<Outcome, Fault>, logged: &mut Option<u64>) {

@@ -66,7 +66,7 @@ pub async fn ensure(
             }
             Step::Replace(before) => {
                 memory.admit(&intended)?;
-                writer.rehearse_create(target, &child.body).await.map_err(failed("replace"))?;
+                writer.dry_run_create(target, &child.body).await.map_err(failed("replace"))?;
                 writer.confirm_occasion(decision).await?;
                 live = writer.delete(target, &before, None).await.map_err(failed("delete"))?;
             }

@@ -2,10 +2,10 @@
 
 mod amendments;
 mod children;
-mod doubts;
 mod drift;
 mod failure;
 mod finalizers;
+mod in_flight;
 mod refusals;
 mod run;
 mod server;

@@ -38,7 +38,7 @@ pub fn emptying_patch(child: &Child, live: &Object, failure: &Failure) -> Option
 pub async fn explain(writer: &Writer<'_>, child: &Child, failure: &Failure) -> Fault {
     let (target, fault) = (&*child.target, failure.fault(format_args!("update {}", *child.target)));
     let is_invalid = fault.reason == Reason::Rejected && failure.code == Some(422);
-    if !is_invalid || writer.rehearse_create(&child.target, &child.body).await.is_err() {
+    if !is_invalid || writer.dry_run_create(&child.target, &child.body).await.is_err() {
         return fault;
     }
     let advice = r#"delete it, or have the plugin set "update": "recreate""#;

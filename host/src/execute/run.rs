@@ -4,9 +4,9 @@ use std::{collections::HashMap, time::Instant};
 
 use super::{
     Change, Server, amendments, children,
-    doubts::Doubts,
     drift::Applied,
     finalizers,
+    in_flight::WritesInFlight,
     status::{self, StatusMemory},
     writer::{ATTEMPTS, Writer},
 };
@@ -25,8 +25,8 @@ pub struct Memory {
     /// By identity. A list, since a table for each subject would be mostly empty.
     applied: Vec<(Box<str>, Applied)>,
     status: StatusMemory,
-    doubts: Doubts,
-    /// Turns in a row.
+    in_flight: WritesInFlight,
+    /// Reconciles in a row.
     superseded: usize,
     /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
     cleanup_fault: Option<Fault>,
@@ -36,7 +36,7 @@ pub struct Executed {
     /// The plugin's outcome, or why its plan did not take full effect.
     pub verdict: Result<Outcome, Fault>,
     pub changes: Vec<Change>,
-    /// All that this turn has to say, whether or not the turn before said it too.
+    /// All that this reconcile has to say, whether or not the reconcile before said it too.
     pub events: Vec<Event>,
     /// When a correction or a clean-up that was held back is due.
     pub resume_at: Option<Instant>,
@@ -46,9 +46,9 @@ pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memo
     if memory.uid != decision.subject.uid {
         *memory = Memory { uid: decision.subject.uid.clone(), ..Memory::default() };
     }
-    memory.doubts.forget_old();
+    memory.in_flight.forget_old();
     let mut run =
-        Run { writer: Writer::new(server, &decision.owner), decision, report: decision.report.clone(), memory };
+        Executor { writer: Writer::new(server, &decision.owner), decision, report: decision.report.clone(), memory };
     run.writer.is_overdue = run.memory.superseded >= ATTEMPTS;
     if let Err(fault) = run.write().await {
         run.fail(&fault);
@@ -58,20 +58,20 @@ pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memo
     if !run.is_superseded() {
         events.extend(decision.events.iter().cloned().chain(verdict_event(&run.report)));
     }
-    let doubted_until = run.memory.doubts.open_until().filter(|_| decision.work.finalizer == Finalizer::Lift);
+    let in_flight_until = run.memory.in_flight.open_until().filter(|_| decision.work.finalizer == Finalizer::Lift);
     let resume_at =
-        run.memory.applied.iter().filter_map(|(_, applied)| applied.held_until()).chain(doubted_until).min();
+        run.memory.applied.iter().filter_map(|(_, applied)| applied.held_until()).chain(in_flight_until).min();
     Executed { verdict: run.report.verdict, changes: run.writer.changes, events, resume_at }
 }
 
-struct Run<'a> {
+struct Executor<'a> {
     writer: Writer<'a>,
     decision: &'a Decision,
     report: Report,
     memory: &'a mut Memory,
 }
 
-impl Run<'_> {
+impl Executor<'_> {
     async fn write(&mut self) -> Result<(), Fault> {
         let work = &self.decision.work;
         let cleanup = match self.put_all().await.and(work.cleanup.as_ref().map_err(Fault::clone)) {
@@ -123,7 +123,7 @@ impl Run<'_> {
             if written.as_ref().is_err_and(|fault| fault.reason == Reason::Unavailable)
                 && put.outlives(&decision.subject)
             {
-                self.memory.doubts.add(put.target(), writer.deadline());
+                self.memory.in_flight.add(put.target(), writer.deadline());
             }
             match written {
                 Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
@@ -146,7 +146,7 @@ impl Run<'_> {
         }
         Fault::combine(&faults).map_or(Ok(()), Err)?;
         if self.decision.work.finalizer == Finalizer::Lift {
-            self.memory.doubts.settle(&mut self.writer).await?;
+            self.memory.in_flight.settle(&mut self.writer).await?;
             finalizers::lift(&mut self.writer, self.decision).await?;
         }
         Ok(())

@@ -52,7 +52,7 @@ pub struct Writer<'a> {
     /// By uid, the last version of each object that this writer has seen.
     newest: HashMap<Box<str>, Arc<Object>>,
     pub changes: Vec<Change>,
-    /// The subject changes faster than its turns end, as one with a heartbeat does, and would otherwise never be pruned.
+    /// The subject changes faster than its reconciles end, as one with a heartbeat does, and would otherwise never be pruned.
     pub is_overdue: bool,
 }
 
@@ -129,7 +129,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Whether the server would accept `body` as a new object, once the name is free.
-    pub async fn rehearse_create(&self, target: &Permitted<Target>, body: &Value) -> Reply<()> {
+    pub async fn dry_run_create(&self, target: &Permitted<Target>, body: &Value) -> Reply<()> {
         match self.server.write(target, Request::Create(body), self.write().dry()).await {
             // The name is checked last, after validation and admission.
             Err(failure) if failure.code != Some(409) => Err(failure),

@@ -2,32 +2,32 @@
 //!
 //! Nothing from a registry is used before its digest and any signature are checked, and no error quotes a credential.
 
-mod ask;
+mod blob_cache;
 mod credentials;
 mod image;
 mod layout;
 mod push;
 mod remote;
+mod request;
 mod retry;
 mod routes;
-mod shelf;
 mod signature;
 
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use self::{
+    blob_cache::BlobCache,
+    layout::{Listing, MAX_DOCUMENT_BYTES},
+    remote::Remote,
+};
 pub use self::{
     credentials::Credentials,
     image::{Digest, Image, is_registry},
     retry::Passing,
     routes::{Mirror, Routes},
     signature::{PublicKey, Unverified},
-};
-use self::{
-    layout::{Listing, MAX_DOCUMENT_BYTES},
-    remote::Remote,
-    shelf::Shelf,
 };
 use crate::sandbox::Plugin;
 
@@ -36,7 +36,7 @@ pub type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
 
 pub struct Registries {
     routes: Routes,
-    shelf: Shelf,
+    blobs: BlobCache,
 }
 
 pub struct Pull<'a> {
@@ -57,13 +57,13 @@ pub struct Artifact {
 
 impl Registries {
     pub fn new(routes: Routes, cache: Option<PathBuf>) -> Self {
-        Self { routes, shelf: Shelf(cache.map(|cache| cache.join("pulled"))) }
+        Self { routes, blobs: BlobCache(cache.map(|cache| cache.join("pulled"))) }
     }
 
     pub async fn pull(&self, pull: Pull<'_>) -> Result<Artifact> {
         if let Some(digest) = pull.image.digest.clone().filter(|_| pull.keys.is_empty() && !pull.insist)
-            && let Some(layer) = self.shelved_layer(&digest).await
-            && let Some(wasm) = self.shelf.get(&layer).await
+            && let Some(layer) = self.cached_layer(&digest).await
+            && let Some(wasm) = self.blobs.get(&layer).await
         {
             return Ok(Artifact { digest, wasm });
         }
@@ -93,7 +93,7 @@ impl Registries {
 
     /// Keeps an artifact that is still running from being swept off the disk.
     pub async fn keep(&self, digest: &Digest) {
-        self.shelved_layer(digest).await.iter().for_each(|layer| self.shelf.touch(layer));
+        self.cached_layer(digest).await.iter().for_each(|layer| self.blobs.touch(layer));
     }
 
     async fn pull_from(&self, remote: &Remote, pull: &Pull<'_>) -> Result<Artifact> {
@@ -110,18 +110,18 @@ impl Registries {
         if !pull.keys.is_empty() {
             signature::verify(remote, &digest, pull.keys).await?;
         }
-        self.shelf.put(&digest, manifest).await?;
-        if let Some(wasm) = self.shelf.get(&layer.digest).await {
+        self.blobs.put(&digest, manifest).await?;
+        if let Some(wasm) = self.blobs.get(&layer.digest).await {
             return Ok(Artifact { digest, wasm });
         }
         let wasm = remote.get(&format!("blobs/{}", layer.digest), layer.size, pull.progress).await?;
         let wasm = wasm.with_context(|| format!("{registry} has lost its component: push the plugin again"))?;
         ensure!(Digest::of(&wasm) == layer.digest, wrong_bytes());
-        Ok(Artifact { digest, wasm: self.shelf.put(&layer.digest, wasm).await? })
+        Ok(Artifact { digest, wasm: self.blobs.put(&layer.digest, wasm).await? })
     }
 
-    async fn shelved_layer(&self, digest: &Digest) -> Option<Digest> {
-        Some(Listing::parse(&self.shelf.get(digest).await?).ok()?.component().ok()?.digest.clone())
+    async fn cached_layer(&self, digest: &Digest) -> Option<Digest> {
+        Some(Listing::parse(&self.blobs.get(digest).await?).ok()?.component().ok()?.digest.clone())
     }
 
     async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -13,9 +13,9 @@ use serde_json::Value;
 
 use super::{
     Credentials, Image, Progress, Routes,
-    ask::Ask,
     credentials::Login,
     layout::MAX_DOCUMENT_BYTES,
+    request::Request,
     retry::{Passing, parse_retry_after, retrying},
     routes::is_loopback,
 };
@@ -36,11 +36,11 @@ pub struct Remote {
     routes: Routes,
     http: Client,
     is_plain: Mutex<bool>,
-    pass: Mutex<Option<Pass>>,
+    auth: Mutex<Option<Auth>>,
 }
 
 #[derive(Clone)]
-enum Pass {
+enum Auth {
     Basic(Login),
     Bearer(String),
 }
@@ -59,7 +59,7 @@ impl Remote {
         Ok(Self {
             http: http.build().context("cannot set up TLS; are the system's CA certificates installed?")?,
             is_plain: Mutex::new(is_local || routes.is_plain(&image.registry)),
-            pass: Mutex::default(),
+            auth: Mutex::default(),
             credentials: credentials.clone(),
             routes: routes.clone(),
             image,
@@ -79,7 +79,7 @@ impl Remote {
     /// `path` lies under the repository. `None` means "not found".
     pub async fn get(&self, path: &str, limit: usize, progress: Option<&Progress>) -> Result<Option<Vec<u8>>> {
         retrying(|| async {
-            let Some(reply) = self.request(Ask::new(Method::GET, self.url(path)?)).await? else { return Ok(None) };
+            let Some(reply) = self.request(Request::new(Method::GET, self.url(path)?)).await? else { return Ok(None) };
             self.body(reply, limit, progress).await.map(Some)
         })
         .await
@@ -90,7 +90,7 @@ impl Remote {
         retrying(|| async {
             let (mut pages, mut next) = (Vec::new(), Some(self.url(path)?));
             while let Some(url) = next.take().filter(|_| pages.len() < PAGES)
-                && let Some(reply) = self.request(Ask::new(Method::GET, url)).await?
+                && let Some(reply) = self.request(Request::new(Method::GET, url)).await?
             {
                 let link =
                     reply.headers().get(LINK).and_then(|link| link.to_str().ok()?.strip_prefix('<')?.split_once('>'));
@@ -130,17 +130,17 @@ impl Remote {
     }
 
     /// `None` means "not found".
-    pub async fn request(&self, mut ask: Ask<'_>) -> Result<Option<Response>> {
-        let mut reply = self.send(&ask).await;
+    pub async fn request(&self, mut request: Request<'_>) -> Result<Option<Response>> {
+        let mut reply = self.send(&request).await;
         // A registry on loopback may have TLS too, and then it makes no sense of plain HTTP.
         let is_puzzled = reply.as_ref().map_or(true, |reply| reply.status() == StatusCode::BAD_REQUEST);
-        if is_puzzled && ask.content.is_none() && self.is_plain() && !self.routes.is_plain(&self.image.registry) {
+        if is_puzzled && request.content.is_none() && self.is_plain() && !self.routes.is_plain(&self.image.registry) {
             *self.is_plain.lock() = false;
-            let mut secure = ask.clone();
+            let mut secure = request.clone();
             let _ = secure.url.set_scheme("https");
             match self.send(&secure).await {
                 Err(error) if !error.to_string().contains("certificate") => *self.is_plain.lock() = true,
-                answer => (ask, reply) = (secure, answer),
+                answer => (request, reply) = (secure, answer),
             }
         }
         let mut reply = reply?;
@@ -148,9 +148,9 @@ impl Remote {
         if reply.status() == StatusCode::UNAUTHORIZED && reply.url().origin() == self.url("")?.origin() {
             let challenges = reply.headers().get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
             let challenges = Vec::from_iter(challenges).join(", ");
-            let pass = self.meet(&challenges).await?;
-            *self.pass.lock() = pass;
-            reply = self.send(&ask).await?;
+            let auth = self.meet(&challenges).await?;
+            *self.auth.lock() = auth;
+            reply = self.send(&request).await?;
         }
         if reply.status() == StatusCode::NOT_FOUND { Ok(None) } else { self.accepted(reply).await.map(Some) }
     }
@@ -160,38 +160,38 @@ impl Remote {
         Ok(format!("{scheme}://{}/v2/{}/{path}", self.host(), self.image.repository).parse()?)
     }
 
-    async fn send(&self, ask: &Ask<'_>) -> Result<Response> {
-        let pass = self.pass.lock().clone();
-        self.follow(ask.clone(), pass, &self.url("")?).await
+    async fn send(&self, request: &Request<'_>) -> Result<Response> {
+        let auth = self.auth.lock().clone();
+        self.follow(request.clone(), auth, &self.url("")?).await
     }
 
-    /// The pass goes only to the origin of `home`. reqwest would send it along again from the second redirect on.
-    async fn follow(&self, mut ask: Ask<'_>, pass: Option<Pass>, home: &Url) -> Result<Response> {
+    /// The credential goes only to the origin of `home`. reqwest would send it along again from the second redirect on.
+    async fn follow(&self, mut request: Request<'_>, auth: Option<Auth>, home: &Url) -> Result<Response> {
         for _ in 0..=REDIRECTS {
-            let pass = pass.clone().filter(|_| ask.url.origin() == home.origin());
-            let reply = self.exchange(ask.build(&self.http), pass).await?;
+            let auth = auth.clone().filter(|_| request.url.origin() == home.origin());
+            let reply = self.exchange(request.build(&self.http), auth).await?;
             match reply.status().is_redirection().then(|| self.location(&reply)).transpose()?.flatten() {
-                Some(next) => ask.url = next,
+                Some(next) => request.url = next,
                 None => return Ok(reply),
             }
         }
         bail!("{} redirects more than {REDIRECTS} times", self.image.registry)
     }
 
-    async fn exchange(&self, request: RequestBuilder, pass: Option<Pass>) -> Result<Response> {
-        let request = match pass {
-            Some(Pass::Basic(Login { user, password })) => request.basic_auth(user, Some(password)),
-            Some(Pass::Bearer(token)) => request.bearer_auth(token),
+    async fn exchange(&self, request: RequestBuilder, auth: Option<Auth>) -> Result<Response> {
+        let request = match auth {
+            Some(Auth::Basic(Login { user, password })) => request.basic_auth(user, Some(password)),
+            Some(Auth::Bearer(token)) => request.bearer_auth(token),
             None => request,
         };
         request.send().await.map_err(|error| Passing::unanswered(&self.image.registry, error))
     }
 
-    async fn meet(&self, challenge: &str) -> Result<Option<Pass>> {
+    async fn meet(&self, challenge: &str) -> Result<Option<Auth>> {
         let (registry, challenges) = (&self.image.registry, http_auth::parse_challenges(challenge).unwrap_or_default());
         let login = self.credentials.login(&self.image).await?;
         let Some(bearer) = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer")) else {
-            return Ok(login.map(Pass::Basic));
+            return Ok(login.map(Auth::Basic));
         };
         let parameter = |name: &str| {
             bearer.params.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.to_unescaped())
@@ -222,13 +222,13 @@ impl Remote {
             }
             login => {
                 realm.query_pairs_mut().extend_pairs(asked);
-                self.follow(Ask::new(Method::GET, realm.clone()), login.map(Pass::Basic), &realm).await?
+                self.follow(Request::new(Method::GET, realm.clone()), login.map(Auth::Basic), &realm).await?
             }
         };
         let body = self.body(self.accepted(reply).await?, MAX_DOCUMENT_BYTES, None).await?;
         let grant: Value = serde_json::from_slice(&body).unwrap_or_default();
         match grant["token"].as_str().or(grant["access_token"].as_str()) {
-            Some(token) => Ok(Some(Pass::Bearer(token.into()))),
+            Some(token) => Ok(Some(Auth::Bearer(token.into()))),
             None => bail!("the token service of {registry} sent no token"),
         }
     }

@@ -3,13 +3,13 @@
 //! A Plugin's status says what is to run. The leader moves it on to a new spec only when that has passed every
 //! check, and both leader and standby then follow it, so the last good version outlives any restart.
 
-mod home;
-mod keeper;
+mod dry_run;
+mod host_informers;
+mod not_ready;
 mod permissions;
-mod problem;
-mod rehearsal;
+mod reconciler;
 mod revision;
-mod service;
+mod runner;
 mod spec;
 mod status;
 mod upgrade;
@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 use tokio::{sync::Semaphore, task::JoinSet};
 use tracing::{Instrument, info, warn};
 
-use self::{home::Home, keeper::Keeper};
+use self::{host_informers::HostInformers, reconciler::Reconciler};
 use super::{Admin, Daemon, Host};
 use crate::{cluster::Election, oci::Registries, sandbox::Limits};
 
@@ -45,10 +45,10 @@ pub struct Options {
 }
 
 /// What the keepers of one term share.
-struct Site {
+struct Context {
     daemon: Arc<Daemon>,
     options: Arc<Options>,
-    home: Home,
+    informers: HostInformers,
     election: Election,
     admin: Arc<Admin>,
     /// The Plugins that this host could not take over yet.
@@ -64,10 +64,16 @@ pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()
     let lease = options.shard.as_ref().map_or_else(|| "peapod".into(), |shard| format!("peapod-shard-{shard}"));
     loop {
         let election = Election::new(host.client.clone(), namespace, &lease, options.lease_duration);
-        let site = Arc::new(Site {
+        let context = Arc::new(Context {
             daemon: Daemon::start(&host),
             options: options.clone(),
-            home: Home::open(host.client.clone(), &election.term, namespace, &user, options.shard.clone()),
+            informers: HostInformers::open(
+                host.client.clone(),
+                &election.term,
+                namespace,
+                &user,
+                options.shard.clone(),
+            ),
             election,
             admin: host.admin.clone(),
             cold: Mutex::default(),
@@ -76,20 +82,20 @@ pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()
         let end = async {
             tokio::select! {
                 () = &mut shutdown => {}
-                () = site.supervise() => {}
+                () = context.supervise() => {}
             }
         };
         tokio::select! {
-            drained = site.daemon.dispatch(end) => return site.leave(drained).await,
-            () = site.lead() => warn!("lost the lease, and so stands by again"),
+            drained = context.daemon.dispatch(end) => return context.leave(drained).await,
+            () = context.lead() => warn!("lost the lease, and so stands by again"),
         }
-        if *site.daemon.stop.borrow() {
+        if *context.daemon.stop.borrow() {
             return Ok(());
         }
     }
 }
 
-impl Site {
+impl Context {
     /// A standby is ready only when it could take over, so that a rollout stops short of a registry that is down.
     fn count_as_warm(&self, plugin: &str) {
         let mut cold = self.cold.lock();
@@ -101,16 +107,16 @@ impl Site {
 
     /// Returns when the lease has been won and lost.
     async fn lead(&self) {
-        let show = |leads| *self.daemon.meters.leadership.lock() = Some((self.election.lease.key.name.clone(), leads));
+        let show = |leads| *self.daemon.metrics.leadership.lock() = Some((self.election.lease.key.name.clone(), leads));
         show(false);
         // A host that cannot see the Plugins would only keep a better one out.
-        self.home.listed().await;
+        self.informers.listed().await;
         self.election.win().await;
-        [&self.daemon.cache, self.home.feeds.cache()].iter().for_each(|cache| cache.doubt());
+        [&self.daemon.cache, self.informers.feeds.cache()].iter().for_each(|cache| cache.doubt());
         info!("leading, by {}", self.election.lease);
         show(true);
         self.admin.set_ready();
-        self.home.stir();
+        self.informers.stir();
         self.election.hold().await;
     }
 
@@ -127,19 +133,19 @@ impl Site {
         Ok(())
     }
 
-    /// Gives each of the shard's Plugins one keeper at a time. It never returns.
+    /// Gives each of the shard's Plugins one reconciler at a time. It never returns.
     async fn supervise(self: &Arc<Self>) {
-        self.home.listed().await;
-        self.cold.lock().extend(self.home.plugins().iter().map(|plugin| plugin.key.name.clone()));
+        self.informers.listed().await;
+        self.cold.lock().extend(self.informers.plugins().iter().map(|plugin| plugin.key.name.clone()));
         if self.cold.lock().is_empty() {
             self.admin.set_ready();
         }
-        let (mut changes, mut keepers, mut kept) = (self.home.changes(), JoinSet::new(), HashMap::new());
+        let (mut changes, mut keepers, mut kept) = (self.informers.changes(), JoinSet::new(), HashMap::new());
         loop {
-            for plugin in self.home.plugins() {
+            for plugin in self.informers.plugins() {
                 kept.entry(plugin.key.name.clone()).or_insert_with(|| {
                     let span = tracing::error_span!("plugin", plugin = &*plugin.key.name);
-                    keepers.spawn(Keeper::new(self.clone(), &plugin).keep().instrument(span)).id()
+                    keepers.spawn(Reconciler::new(self.clone(), &plugin).keep().instrument(span)).id()
                 });
             }
             tokio::select! {
@@ -149,7 +155,7 @@ impl Site {
                         tokio::time::sleep(Duration::from_secs(1)).await;
                     }
                     let ended = ended.map_or_else(|error| error.id(), |(id, ())| id);
-                    kept.retain(|_, keeper| *keeper != ended);
+                    kept.retain(|_, reconciler| *reconciler != ended);
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::problem::{Problem, Reason};
+use super::not_ready::{NotReady, Reason};
 use crate::{
     cluster::Client,
     model::rbac::{Access, Needs},
@@ -36,7 +36,7 @@ impl Permissions {
     }
 
     /// `doubt` means that some request has been refused.
-    pub async fn missing(&self, host: &Client, plugin: &Client, doubt: bool) -> Result<Vec<String>, Problem> {
+    pub async fn missing(&self, host: &Client, plugin: &Client, doubt: bool) -> Result<Vec<String>, NotReady> {
         let last = self.last.lock().clone();
         let sweep = match last {
             Some(last) if self.stands(&last, host, plugin, doubt).await? => last,
@@ -54,7 +54,7 @@ impl Permissions {
     }
 
     /// A sweep takes dozens of requests, so in between one question for each binding stands for the rest.
-    async fn stands(&self, last: &Sweep, host: &Client, plugin: &Client, doubt: bool) -> Result<bool, Problem> {
+    async fn stands(&self, last: &Sweep, host: &Client, plugin: &Client, doubt: bool) -> Result<bool, NotReady> {
         if last.at.elapsed() > if doubt || last.lacks_any() { RECHECK_IN_DOUBT } else { RECHECK } {
             return Ok(false);
         }
@@ -76,7 +76,7 @@ impl Sweep {
     }
 }
 
-pub fn demand(missing: &[String]) -> Result<(), Problem> {
+pub fn demand(missing: &[String]) -> Result<(), NotReady> {
     let Some((first, others)) = missing.split_first() else { return Ok(()) };
     let more = if others.is_empty() {
         String::new()

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Display, sync::Arc};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::problem::{Problem, Reason};
+use super::not_ready::{NotReady, Reason};
 use crate::{
     egress::{DEFAULT_DEADLINE, Egress, certificates},
     model::{
@@ -74,23 +74,23 @@ struct WrittenLimits {
 }
 
 /// The part of a spec that says what is to run.
-pub fn essence(spec: &Value) -> Value {
+pub fn applied_spec(spec: &Value) -> Value {
     let fields = spec.as_object().into_iter().flatten().filter(|(name, _)| !CONTROLS.contains(&name.as_str()));
     fields.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 impl Spec {
-    pub fn parse(essence: &Value) -> Result<Self, Problem> {
-        json::parse(&essence.to_string()).map_err(|cause| {
+    pub fn parse(applied_spec: &Value) -> Result<Self, NotReady> {
+        json::parse(&applied_spec.to_string()).map_err(|cause| {
             Reason::InvalidSpec.because(format!("this version of Peapod cannot read the spec: {cause}"))
         })
     }
 
-    pub fn image(&self) -> Result<Image, Problem> {
+    pub fn image(&self) -> Result<Image, NotReady> {
         field("image", self.image.parse())
     }
 
-    pub fn keys(&self) -> Result<Vec<PublicKey>, Problem> {
+    pub fn keys(&self) -> Result<Vec<PublicKey>, NotReady> {
         self.verify
             .public_keys
             .iter()
@@ -107,7 +107,7 @@ impl Spec {
         self.crds.as_deref() != Some("skip")
     }
 
-    pub fn limits(&self, usual: Limits) -> Result<Limits, Problem> {
+    pub fn limits(&self, usual: Limits) -> Result<Limits, NotReady> {
         Ok(Limits {
             memory: field("limits.memory", self.limits.memory.as_deref().map_or(Ok(usual.memory), parse_size))?,
             time: field(
@@ -117,11 +117,11 @@ impl Spec {
         })
     }
 
-    pub fn cache_bytes(&self) -> Result<usize, Problem> {
+    pub fn cache_bytes(&self) -> Result<usize, NotReady> {
         field("limits.cache", self.limits.cache.as_deref().map_or(Ok(CACHE_BYTES), parse_size))
     }
 
-    pub fn egress(&self) -> Result<Egress, Problem> {
+    pub fn egress(&self) -> Result<Egress, NotReady> {
         let Http { allow, ca, timeout } = &self.http;
         let allowed = allow
             .iter()
@@ -134,6 +134,6 @@ impl Spec {
     }
 }
 
-fn field<T>(name: &str, parsed: Result<T, impl Display>) -> Result<T, Problem> {
+fn field<T>(name: &str, parsed: Result<T, impl Display>) -> Result<T, NotReady> {
     parsed.map_err(|cause| Reason::InvalidSpec.because(format!("spec.{name}: {cause:#}")))
 }

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{
-    home::Home,
-    problem::{Problem, Reason},
-    rehearsal::Summary,
+    dry_run::Summary,
+    host_informers::HostInformers,
+    not_ready::{NotReady, Reason},
     revision::Revision,
 };
 use crate::{
     cluster::{Regarding, record},
-    daemon::standing::Tally,
+    daemon::results::Counts,
     engine::Part,
     execute::{Request, Server, Write},
     model::{
@@ -41,7 +41,7 @@ impl Status {
     }
 
     pub fn apply(&mut self, revision: &Revision) {
-        self.0.insert("appliedSpec".into(), revision.essence.clone());
+        self.0.insert("appliedSpec".into(), revision.applied_spec.clone());
         self.0.insert("digest".into(), revision.digest.to_string().into());
         self.0.insert("version".into(), revision.plugin.manifest.version.clone().into());
     }
@@ -66,22 +66,22 @@ impl Status {
         );
     }
 
-    pub fn set_counts(&mut self, manifest: &Manifest, tallies: &HashMap<String, Tally>) {
+    pub fn set_counts(&mut self, manifest: &Manifest, counts_by_controller: &HashMap<String, Counts>) {
         let controllers = manifest.controllers.iter().map(|controller| {
             let (kind, subjects) =
-                (&controller.subjects.kind, tallies.get(&controller.name).copied().unwrap_or_default());
+                (&controller.subjects.kind, counts_by_controller.get(&controller.name).copied().unwrap_or_default());
             json!({"name": controller.name, "apiVersion": *kind.api_version, "kind": *kind.name, "subjects": subjects})
         });
         self.0.insert("controllers".into(), controllers.collect());
-        self.0.insert("subjects".into(), json!(Tally::sum(tallies.values())));
+        self.0.insert("subjects".into(), json!(Counts::sum(counts_by_controller.values())));
     }
 
     /// Returns the reason.
-    pub fn conclude(&mut self, generation: Option<i64>, verdict: &Result<(), Problem>, is_serving: bool) -> String {
+    pub fn conclude(&mut self, generation: Option<i64>, verdict: &Result<(), NotReady>, is_serving: bool) -> String {
         let version = self.0.get("version").and_then(Value::as_str).unwrap_or_default();
         let (reason, message) = match verdict {
             Ok(()) => ("Serving".into(), format!("Serving version {version}")),
-            Err(Problem { reason, message }) => {
+            Err(NotReady { reason, message }) => {
                 let meanwhile = if is_serving {
                     format!("; version {version} is in service")
                 } else {
@@ -114,19 +114,19 @@ impl Status {
     }
 
     /// Writes only what differs, and only while `plugin` has this spec and this shard.
-    pub async fn store(&self, home: &Home, plugin: &Object) -> Result<(), Problem> {
-        let target = home.target(&plugin.key.name);
-        let newest = home.anywhere(&plugin.key.name).filter(|newest| edition(newest) == edition(plugin));
+    pub async fn store(&self, informers: &HostInformers, plugin: &Object) -> Result<(), NotReady> {
+        let target = informers.target(&plugin.key.name);
+        let newest = informers.anywhere(&plugin.key.name).filter(|newest| edition(newest) == edition(plugin));
         let newest = newest.ok_or_else(|| Reason::Unavailable.because("the Plugin has changed"))?;
         let before = Self::of(&newest);
         if before.0 == self.0 {
             return Ok(());
         }
-        let written = home
+        let written = informers
             .leader
             .write(&target, Request::ReplaceStatus(&newest, &self.0), Write::by("peapod").to(Part::Status))
             .await;
-        home.feeds.learn(
+        informers.feeds.learn(
             target.kind(),
             &written.map_err(|failure| failure.fault(format_args!("update the status of {target}")))?,
             true,
@@ -137,7 +137,7 @@ impl Status {
                 Severity::Warning => tracing::warn!("{}", one_line(&event.note)),
             }
             let regarding = Regarding { target: &target, uid: &plugin.uid, reporter: "host", actor: "host" };
-            let _ = record(&home.leader, &regarding, &event, false).await;
+            let _ = record(&informers.leader, &regarding, &event, false).await;
         }
         Ok(())
     }

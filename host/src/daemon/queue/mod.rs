@@ -58,11 +58,11 @@ enum State<S> {
     /// With the cause `Outside` it is resting, and a further wake adds nothing.
     Delayed(Timer, Cause, Urgency),
     /// With the wakes that arrived meanwhile. Whose they are shows only when the run has ended.
-    Running(HashMap<Option<S>, Urgency>, Urgency, Run),
+    Running(HashMap<Option<S>, Urgency>, Urgency, Timing),
 }
 
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct Timing {
     pub began: Instant,
     pub waited: Duration,
 }
@@ -162,12 +162,12 @@ impl<I: Item> Queue<I> {
             Some(&State::Ready(cause, _, since)) => (cause, since),
             _ => (Cause::Outside, now),
         };
-        let run = Run { began: now, waited: now.saturating_duration_since(since) };
+        let run = Timing { began: now, waited: now.saturating_duration_since(since) };
         self.states.insert(item.clone(), State::Running(HashMap::new(), urgency, run));
         Some((item, cause))
     }
 
-    pub fn run_of(&self, item: &I) -> Option<Run> {
+    pub fn run_of(&self, item: &I) -> Option<Timing> {
         match self.states.get(item)? {
             State::Running(.., run) => Some(*run),
             _ => None,
@@ -175,7 +175,7 @@ impl<I: Item> Queue<I> {
     }
 
     /// The items that are running, and with `None` those that wait only for a slot.
-    pub fn due(&self) -> impl Iterator<Item = (&I, Option<Run>)> {
+    pub fn due(&self) -> impl Iterator<Item = (&I, Option<Timing>)> {
         self.states.iter().filter_map(|(item, state)| match state {
             State::Ready(..) => Some((item, None)),
             State::Running(.., run) => Some((item, Some(*run))),

@@ -7,11 +7,11 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::timeout;
 
 use super::{
-    Site,
+    Context,
+    not_ready::{NotReady, Reason},
     permissions::demand,
-    problem::{Problem, Reason},
-    service::Service,
-    spec::essence,
+    runner::Runner,
+    spec::applied_spec,
     status::Status,
     upgrade::Upgrade,
 };
@@ -24,33 +24,42 @@ use crate::{
 const PAUSE: Duration = Duration::from_secs(5);
 const SHORT_PAUSE: Duration = Duration::from_millis(500);
 
-pub struct Keeper {
-    site: Arc<Site>,
+pub struct Reconciler {
+    context: Arc<Context>,
     name: Arc<str>,
     uid: Box<str>,
     claim: Claim,
     has_claim: bool,
-    service: Service,
+    runner: Runner,
     upgrade: Upgrade,
 }
 
-impl Keeper {
-    pub fn new(site: Arc<Site>, plugin: &Object) -> Self {
+impl Reconciler {
+    pub fn new(context: Arc<Context>, plugin: &Object) -> Self {
         let (name, uid) = (plugin.key.name.clone(), plugin.uid.clone());
-        let (claim, service) = (Claim::on(&name, &site.election), Service::new(site.clone(), name.clone()));
-        Self { upgrade: Upgrade::new(site.clone(), name.clone()), site, name, uid, claim, has_claim: false, service }
+        let (claim, runner) = (Claim::on(&name, &context.election), Runner::new(context.clone(), name.clone()));
+        Self {
+            upgrade: Upgrade::new(context.clone(), name.clone()),
+            context,
+            name,
+            uid,
+            claim,
+            has_claim: false,
+            runner,
+        }
     }
 
     /// Returns when the Plugin has left this shard, and all its work has ended.
     pub async fn keep(mut self) {
-        let (site, name) = (self.site.clone(), self.name.clone());
-        let mut changes = site.home.changes();
-        while let Some(plugin) = site.home.plugin(&name).filter(|plugin| plugin.uid == self.uid) {
+        let (context, name) = (self.context.clone(), self.name.clone());
+        let mut changes = context.informers.changes();
+        while let Some(plugin) = context.informers.plugin(&name).filter(|plugin| plugin.uid == self.uid) {
             let mut edits = changes.clone();
             let is_same = |now: Arc<Object>| (&now.uid, now.generation) == (&plugin.uid, plugin.generation);
             // Not `wait_for`: it looks under the channel's lock, which the watch asks for while it holds the cache's.
-            let edited =
-                async { while site.home.plugin(&name).is_some_and(is_same) && edits.changed().await.is_ok() {} };
+            let edited = async {
+                while context.informers.plugin(&name).is_some_and(is_same) && edits.changed().await.is_ok() {}
+            };
             let pause = tokio::select! {
                 pause = self.step(&plugin) => pause,
                 () = edited => continue,
@@ -61,11 +70,14 @@ impl Keeper {
     }
 
     async fn leave(&mut self) {
-        let Site { home, election, daemon, .. } = &*self.site;
-        self.service.withdraw().await;
-        self.site.count_as_warm(&self.name);
-        let moved =
-            || home.anywhere(&self.name).filter(|plugin| plugin.uid == self.uid && home.plugin(&self.name).is_none());
+        let Context { informers, election, daemon, .. } = &*self.context;
+        self.runner.withdraw().await;
+        self.context.count_as_warm(&self.name);
+        let moved = || {
+            informers
+                .anywhere(&self.name)
+                .filter(|plugin| plugin.uid == self.uid && informers.plugin(&self.name).is_none())
+        };
         let unserved = Reason::WaitingForShard
             .because(format!("no host of the shard in its label {} has taken it: check the label", marks::SHARD));
         if self.has_claim {
@@ -73,26 +85,26 @@ impl Keeper {
             if let Some(plugin) = moved() {
                 let mut status = Status::of(&plugin);
                 let reason = status.conclude(plugin.generation, &Err(unserved), false);
-                daemon.meters.readiness.lock().insert(self.name.to_string(), reason);
-                let _ = status.store(home, &plugin).await;
+                daemon.metrics.readiness.lock().insert(self.name.to_string(), reason);
+                let _ = status.store(informers, &plugin).await;
             }
         }
-        while election.term.is_running() && self.claim.release(&home.leader, election).await.is_err() {
+        while election.term.is_running() && self.claim.release(&informers.leader, election).await.is_err() {
             tokio::time::sleep(PAUSE).await;
         }
         // If no shard takes it, only this host can raise the alert.
         while self.has_claim && moved().is_some_and(|plugin| Status::of(&plugin).has_reason(Reason::WaitingForShard)) {
             tokio::time::sleep(SHORT_PAUSE).await;
         }
-        daemon.meters.readiness.lock().remove(&*self.name);
+        daemon.metrics.readiness.lock().remove(&*self.name);
     }
 
     /// Returns how long the next step can wait.
     async fn step(&mut self, plugin: &Object) -> Duration {
         let mut status = Status::of(plugin);
-        if !self.site.election.term.is_running() {
-            if self.service.warm(status.applied().filter(|_| plugin.value()["spec"]["suspend"] != true)).await {
-                self.site.count_as_warm(&self.name);
+        if !self.context.election.term.is_running() {
+            if self.runner.warm(status.applied().filter(|_| plugin.value()["spec"]["suspend"] != true)).await {
+                self.context.count_as_warm(&self.name);
             }
             return PAUSE;
         }
@@ -103,10 +115,10 @@ impl Keeper {
                 problem => problem,
             },
         };
-        let is_settled = self.service.count(&mut status);
-        let reason = status.conclude(plugin.generation, &verdict, self.service.revision().is_some());
-        self.site.daemon.meters.readiness.lock().insert(self.name.to_string(), reason);
-        if let Err(problem) = status.store(&self.site.home, plugin).await {
+        let is_settled = self.runner.count(&mut status);
+        let reason = status.conclude(plugin.generation, &verdict, self.runner.revision().is_some());
+        self.context.daemon.metrics.readiness.lock().insert(self.name.to_string(), reason);
+        if let Err(problem) = status.store(&self.context.informers, plugin).await {
             match problem.reason {
                 Reason::Unavailable => tracing::debug!("{}", one_line(&problem.message)),
                 _ => tracing::warn!("{}", one_line(&problem.message)),
@@ -115,53 +127,53 @@ impl Keeper {
         if is_settled && self.has_claim { PAUSE } else { SHORT_PAUSE }
     }
 
-    async fn take_claim(&mut self) -> Result<(), Problem> {
-        let Site { home, election, .. } = &*self.site;
+    async fn take_claim(&mut self) -> Result<(), NotReady> {
+        let Context { informers, election, .. } = &*self.context;
         let failed = |failure: Failure| failure.fault(format_args!("claim {}", self.name));
-        if let Some(other) = self.claim.take(&home.leader, election).await.map_err(failed)? {
+        if let Some(other) = self.claim.take(&informers.leader, election).await.map_err(failed)? {
             return Err(Reason::WaitingForShard.because(format!("{other}, of another shard, has yet to let go of it")));
         }
         // The cache may not show the last leader's last word yet.
-        let target = home.target(&self.name);
-        let live = home.leader.get(&target).await.map_err(failed)?;
+        let target = informers.target(&self.name);
+        let live = informers.leader.get(&target).await.map_err(failed)?;
         let live = live.ok_or_else(|| Reason::Unavailable.because("it has been deleted"))?;
-        home.feeds.learn(target.kind(), &live, true);
+        informers.feeds.learn(target.kind(), &live, true);
         self.has_claim = true;
         Ok(())
     }
 
-    async fn converge(&mut self, plugin: &Object, status: &mut Status) -> Result<(), Problem> {
+    async fn converge(&mut self, plugin: &Object, status: &mut Status) -> Result<(), NotReady> {
         let spec = plugin.value()["spec"].take();
-        let (applied, wanted) = (status.applied(), essence(&spec));
+        let (applied, wanted) = (status.applied(), applied_spec(&spec));
         let is_outdated = applied.as_ref().is_some_and(|(applied, _)| *applied != wanted);
         status.set_missing(&[]);
         if spec["suspend"] == true {
-            self.service.withdraw().await;
+            self.runner.withdraw().await;
             // So that a version that is no longer trusted can be replaced without running again.
             let staged =
-                if is_outdated { self.upgrade.attempt(plugin, &mut self.service, status).await.err() } else { None };
+                if is_outdated { self.upgrade.attempt(plugin, &mut self.runner, status).await.err() } else { None };
             let trouble = staged.map(|problem| format!(", and the new spec cannot take over: {}", problem.message));
             return Err(Reason::Suspended.because(format!("spec.suspend is set{}", trouble.unwrap_or_default())));
         }
         let revision = match applied {
-            Some(applied) if !is_outdated => self.service.run(&applied).await?,
+            Some(applied) if !is_outdated => self.runner.run(&applied).await?,
             applied => {
                 if let Some(applied) = applied {
-                    let _ = self.service.run(&applied).await;
+                    let _ = self.runner.run(&applied).await;
                 }
-                status.set_missing(&self.service.missing().await?);
-                let next = self.upgrade.attempt(plugin, &mut self.service, status).await?;
-                self.service.run(&(wanted, next.digest.clone())).await?
+                status.set_missing(&self.runner.missing().await?);
+                let next = self.upgrade.attempt(plugin, &mut self.runner, status).await?;
+                self.runner.run(&(wanted, next.digest.clone())).await?
             }
         };
         self.upgrade.forget();
-        let missing = self.service.missing().await?;
+        let missing = self.runner.missing().await?;
         status.set_missing(&missing);
         demand(&missing)?;
-        if self.service.has_lost_a_crd() {
+        if self.runner.has_lost_a_crd() {
             self.upgrade.doubt_crds();
         }
         self.upgrade.install_crds(&revision).await?;
-        self.service.health()
+        self.runner.health()
     }
 }

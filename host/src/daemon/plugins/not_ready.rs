@@ -30,25 +30,25 @@ pub enum Reason {
 }
 
 #[derive(Clone, Debug)]
-pub struct Problem {
+pub struct NotReady {
     pub reason: Reason,
     pub message: String,
 }
 
 /// Paces the retries of something costly.
 #[derive(Default)]
-pub struct Setback {
-    last: Option<(Problem, Instant)>,
+pub struct RetryBackoff {
+    last: Option<(NotReady, Instant)>,
     failures: u32,
 }
 
-impl Setback {
+impl RetryBackoff {
     /// The last problem, until it is time to try again.
-    pub fn check(&self) -> Result<(), Problem> {
+    pub fn check(&self) -> Result<(), NotReady> {
         self.last.clone().filter(|(_, retry_at)| Instant::now() < *retry_at).map_or(Ok(()), |(problem, _)| Err(problem))
     }
 
-    pub fn note(&mut self, problem: Problem, at_least: Duration) -> Problem {
+    pub fn note(&mut self, problem: NotReady, at_least: Duration) -> NotReady {
         let backoff = if problem.reason == Reason::LoadFailed { RECOMPILE } else { RETRY };
         self.failures = self.failures.saturating_add(1);
         self.last = Some((problem.clone(), Instant::now() + backoff.after(self.failures).max(at_least)));
@@ -57,8 +57,8 @@ impl Setback {
 }
 
 impl Reason {
-    pub fn because(self, message: impl Display) -> Problem {
-        Problem { reason: self, message: format!("{message:#}") }
+    pub fn because(self, message: impl Display) -> NotReady {
+        NotReady { reason: self, message: format!("{message:#}") }
     }
 
     /// The condition that tells kstatus whether to go on waiting.
@@ -71,7 +71,7 @@ impl Reason {
     }
 }
 
-impl From<Fault> for Problem {
+impl From<Fault> for NotReady {
     fn from(fault: Fault) -> Self {
         let reason = match fault.reason {
             model::Reason::Forbidden => Reason::Forbidden,

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::{
-    queue::{self, Cause, Next, Queue, Run, Urgency},
-    standing::{Standing, Tally},
-    wakes::Wakes,
-    worker::Notes,
+    queue::{self, Cause, Next, Queue, Timing, Urgency},
+    read_index::ReadIndex,
+    results::{Counts, LastResult},
+    worker::SubjectState,
 };
 use crate::{
     cluster::{Feeds, Filter, Listener},
@@ -53,7 +53,7 @@ impl Serving {
 
 /// A controller, whatever its version, so that two versions never run one subject at once.
 #[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Role {
+pub struct ControllerId {
     pub plugin: Arc<str>,
     pub controller: String,
     /// The subjects' kind, in no version of its API.
@@ -61,7 +61,7 @@ pub struct Role {
     kind: Arc<str>,
 }
 
-impl Role {
+impl ControllerId {
     pub fn of(plugin: &str, controller: &Controller) -> Self {
         let kind = &controller.subjects.kind;
         Self {
@@ -74,12 +74,12 @@ impl Role {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Job {
-    pub role: Arc<Role>,
+pub struct Request {
+    pub role: Arc<ControllerId>,
     pub key: Key,
 }
 
-impl queue::Item for Job {
+impl queue::Item for Request {
     type Lane = Arc<str>;
     type Stamp = Stamp;
 
@@ -89,20 +89,20 @@ impl queue::Item for Job {
 }
 
 /// What is kept about a subject, and how its last telling turn went.
-type Record = (Notes, Option<Standing>);
+type Record = (SubjectState, Option<LastResult>);
 
 /// A job whose turn has come.
-pub struct Turn {
-    pub job: Job,
+pub struct Reconcile {
+    pub job: Request,
     pub cause: Cause,
-    pub notes: Notes,
-    pub run: Option<Run>,
+    pub notes: SubjectState,
+    pub run: Option<Timing>,
     /// `None` if the plugin has been removed.
     pub serving: Option<Arc<Serving>>,
 }
 
 #[derive(Default)]
-pub struct Board {
+pub struct Scheduler {
     state: Mutex<State>,
     stirred: Notify,
 }
@@ -110,14 +110,14 @@ pub struct Board {
 #[derive(Default)]
 struct State {
     plugins: HashMap<Arc<str>, Arc<Serving>>,
-    roles: HashMap<Kind, Vec<Arc<Role>>>,
+    roles: HashMap<Kind, Vec<Arc<ControllerId>>>,
     /// Every subject that has run and still exists. A running job has taken its notes along.
-    subjects: HashMap<Arc<Role>, HashMap<Key, Record>>,
-    wakes: Wakes<Job>,
-    queue: Queue<Job>,
+    subjects: HashMap<Arc<ControllerId>, HashMap<Key, Record>>,
+    wakes: ReadIndex<Request>,
+    queue: Queue<Request>,
 }
 
-impl Board {
+impl Scheduler {
     pub fn serving(&self, plugin: &str) -> Option<Arc<Serving>> {
         self.state.lock().plugins.get(plugin).cloned()
     }
@@ -132,17 +132,17 @@ impl Board {
     }
 
     /// A plugin's subjects, by controller.
-    pub fn tallies(&self, plugin: &str) -> HashMap<String, Tally> {
-        let (state, mut tallies) = (self.state.lock(), HashMap::<String, Tally>::new());
+    pub fn counts_by_controller(&self, plugin: &str) -> HashMap<String, Counts> {
+        let (state, mut counts_by_controller) = (self.state.lock(), HashMap::<String, Counts>::new());
         for (role, subjects) in state.subjects.iter().filter(|(role, _)| &*role.plugin == plugin) {
-            let tally = tallies.entry(role.controller.clone()).or_default();
-            subjects.values().filter_map(|(_, standing)| *standing).for_each(|standing| tally.count(standing));
+            let counts = counts_by_controller.entry(role.controller.clone()).or_default();
+            subjects.values().filter_map(|(_, standing)| *standing).for_each(|standing| counts.count(standing));
         }
-        tallies
+        counts_by_controller
     }
 
     /// Tells of each job that is running or waits for a slot.
-    pub fn survey(&self, mut tell: impl FnMut(&Role, Option<Run>)) {
+    pub fn survey(&self, mut tell: impl FnMut(&ControllerId, Option<Timing>)) {
         self.state.lock().queue.due().for_each(|(job, run)| tell(&job.role, run));
     }
 
@@ -154,8 +154,9 @@ impl Board {
             before.warn_of_children_abandoned_by(&next.plugin.manifest);
         }
         let controllers = serving.iter().flat_map(|serving| &serving.plugin.manifest.controllers);
-        let roles: Vec<_> =
-            controllers.map(|controller| (&controller.subjects.kind, Arc::new(Role::of(name, controller)))).collect();
+        let roles: Vec<_> = controllers
+            .map(|controller| (&controller.subjects.kind, Arc::new(ControllerId::of(name, controller))))
+            .collect();
         self.stir(|state| {
             state.roles.retain(|_, roles| {
                 roles.retain(|role| &*role.plugin != name);
@@ -169,7 +170,7 @@ impl Board {
         let mut cached = Vec::new();
         for (kind, role) in roles {
             let subjects = serving.iter().flat_map(|serving| serving.feeds.peek(kind));
-            cached.extend(subjects.map(|it| (Job { role: role.clone(), key: it.key.clone() }, urgency_of(&it))));
+            cached.extend(subjects.map(|it| (Request { role: role.clone(), key: it.key.clone() }, urgency_of(&it))));
         }
         // In one step, or a subject that is both known and cached could run twice.
         self.stir(|state| {
@@ -179,7 +180,7 @@ impl Board {
     }
 
     /// Waits for a job to be due. Dropping the future loses nothing.
-    pub async fn next(&self) -> Turn {
+    pub async fn next(&self) -> Reconcile {
         loop {
             let timer = match self.state.lock().take() {
                 Ok(turn) => return turn,
@@ -192,12 +193,12 @@ impl Board {
         }
     }
 
-    pub fn track(&self, job: &Job, read: &Read) {
+    pub fn track(&self, job: &Request, read: &Read) {
         self.state.lock().wakes.track(job, read);
     }
 
     /// Ends a turn. With no notes, the subject is forgotten until something wakes it. With no standing, it keeps its last.
-    pub fn finish(&self, job: Job, notes: Option<Record>, reads: &HashSet<Read>, next: &Next<Stamp>) {
+    pub fn finish(&self, job: Request, notes: Option<Record>, reads: &HashSet<Read>, next: &Next<Stamp>) {
         self.stir(|state| {
             state.wakes.retain(&job, reads);
             let subjects = state.subjects.entry(job.role.clone()).or_default();
@@ -223,18 +224,18 @@ impl Board {
 
 impl State {
     /// The next turn, or else the time of the next timer.
-    fn take(&mut self) -> Result<Turn, Option<Instant>> {
+    fn take(&mut self) -> Result<Reconcile, Option<Instant>> {
         let (job, cause) = self.queue.take(Instant::now()).ok_or_else(|| self.queue.next_timer())?;
         let (notes, _) = self.subjects.entry(job.role.clone()).or_default().entry(job.key.clone()).or_default();
         let (notes, run) = (std::mem::take(notes), self.queue.run_of(&job));
-        Ok(Turn { run, serving: self.plugins.get(&job.role.plugin).cloned(), job, cause, notes })
+        Ok(Reconcile { run, serving: self.plugins.get(&job.role.plugin).cloned(), job, cause, notes })
     }
 
-    fn wake_subjects(&mut self, chosen: impl Fn(&Role) -> bool) {
+    fn wake_subjects(&mut self, chosen: impl Fn(&ControllerId) -> bool) {
         for (role, subjects) in self.subjects.iter().filter(|(role, _)| chosen(role)) {
-            subjects
-                .keys()
-                .for_each(|key| self.queue.wake(&Job { role: role.clone(), key: key.clone() }, None, Urgency::Routine));
+            subjects.keys().for_each(|key| {
+                self.queue.wake(&Request { role: role.clone(), key: key.clone() }, None, Urgency::Routine)
+            });
         }
     }
 }
@@ -245,7 +246,7 @@ fn urgency_of(subject: &Object) -> Urgency {
     if subject.terminating || observed < subject.generation { Urgency::Missed } else { Urgency::Routine }
 }
 
-impl Listener for Board {
+impl Listener for Scheduler {
     fn changed(&self, kind: &Kind, filter: Filter, delta: &Delta) {
         let (stamp, urgency) = (Some(delta.stamp()), if delta.listed { Urgency::Missed } else { Urgency::Fresh });
         self.stir(|State { roles, wakes, queue, .. }| {
@@ -253,7 +254,7 @@ impl Listener for Board {
             if let (Filter::Everything, Some(roles), Some(object)) = (filter, roles.get(kind), delta.objects().next()) {
                 let urgency = if delta.listed && delta.before.is_none() { urgency_of(object) } else { urgency };
                 for role in roles {
-                    queue.wake(&Job { role: role.clone(), key: object.key.clone() }, stamp, urgency);
+                    queue.wake(&Request { role: role.clone(), key: object.key.clone() }, stamp, urgency);
                 }
             }
         });
@@ -277,7 +278,7 @@ mod tests {
     fn a_controller_keeps_its_role_when_its_kind_moves_to_another_api_version() {
         let role = |api_version: &str| {
             let controller = serde_json::json!({"name": "c", "for": {"apiVersion": api_version, "kind": "K"}});
-            Role::of("p", &serde_json::from_value(controller).unwrap())
+            ControllerId::of("p", &serde_json::from_value(controller).unwrap())
         };
         assert_eq!(role("a.test/v1"), role("a.test/v2"));
         assert_ne!(role("a.test/v1"), role("b.test/v1"));

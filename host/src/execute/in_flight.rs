@@ -16,9 +16,9 @@ const FORGOTTEN_AFTER: Duration = Duration::from_secs(3600);
 
 /// By identity, each with the time at which the server will have given it up.
 #[derive(Default)]
-pub struct Doubts(HashMap<String, (Permitted<Target>, Instant)>);
+pub struct WritesInFlight(HashMap<String, (Permitted<Target>, Instant)>);
 
-impl Doubts {
+impl WritesInFlight {
     pub fn add(&mut self, target: &Permitted<Target>, lands_within: Duration) {
         self.0.insert(target.identity(), (target.clone(), Instant::now() + lands_within));
     }
@@ -31,7 +31,7 @@ impl Doubts {
         self.0.values().map(|(_, decided)| *decided).max().filter(|decided| *decided > Instant::now())
     }
 
-    /// Fails unless the cache was right about them all. It is then, for the next turn.
+    /// Fails unless the cache was right about them all. It is then, for the next reconcile.
     pub async fn settle(&mut self, writer: &mut Writer<'_>) -> Result<(), Fault> {
         if self.open_until().is_some() {
             return Err(Reason::Unavailable.because("waiting for a write that failed, and may still take effect"));

@@ -8,14 +8,14 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Site,
-    problem::{Problem, Reason},
-    revision::{Order, Revision, Slot},
+    Context,
+    not_ready::{NotReady, Reason},
+    revision::{Loader, Order, Revision},
     status::Status,
 };
 use crate::{
     cluster::Feeds,
-    daemon::board::Serving,
+    daemon::scheduler::Serving,
     model::{crd, text::one_line},
     oci::Digest,
 };
@@ -25,10 +25,10 @@ const SETTLES_WITHIN: Duration = Duration::from_secs(60);
 
 type Applied = (Value, Digest);
 
-pub struct Service {
-    site: Arc<Site>,
+pub struct Runner {
+    context: Arc<Context>,
     name: Arc<str>,
-    slot: Slot,
+    loader: Loader,
     /// A revision that the status is about to name.
     offered: Option<Arc<Revision>>,
     state: State,
@@ -48,9 +48,9 @@ enum State {
     },
 }
 
-impl Service {
-    pub fn new(site: Arc<Site>, name: Arc<str>) -> Self {
-        Self { site, name, slot: Slot::default(), offered: None, state: State::Stopped }
+impl Runner {
+    pub fn new(context: Arc<Context>, name: Arc<str>) -> Self {
+        Self { context, name, loader: Loader::default(), offered: None, state: State::Stopped }
     }
 
     /// The one that is in service.
@@ -79,21 +79,21 @@ impl Service {
         matches!(self.state, State::Warm(..))
     }
 
-    pub async fn run(&mut self, applied: &Applied) -> Result<Arc<Revision>, Problem> {
+    pub async fn run(&mut self, applied: &Applied) -> Result<Arc<Revision>, NotReady> {
         let revision = self.load(applied).await?;
-        if let Err(problem) = self.site.home.check_account(&revision.spec).await {
+        if let Err(problem) = self.context.informers.check_account(&revision.spec).await {
             if problem.reason == Reason::DependencyMissing {
                 self.withdraw().await;
             }
             return Err(problem);
         }
-        let settings = self.site.home.settings(&revision.spec).await?;
+        let settings = self.context.informers.settings(&revision.spec).await?;
         if !matches!(&self.state, State::Serving { revision: same, serving, .. } if Arc::ptr_eq(same, &revision) && serving.settings == settings)
         {
             let (plugin, egress) = (revision.plugin.clone(), revision.egress.clone());
             tracing::info!(digest = revision.digest.to_string(), "serving {} {}", self.name, plugin.manifest.version);
             let serving = Arc::new(Serving { plugin, feeds: self.feeds(&revision), settings, egress });
-            self.site.daemon.board.serve(&self.name, Some(serving.clone()));
+            self.context.daemon.scheduler.serve(&self.name, Some(serving.clone()));
             self.state = State::Serving { revision: revision.clone(), serving, settling_since: Some(Instant::now()) };
         }
         Ok(revision)
@@ -101,10 +101,11 @@ impl Service {
 
     /// Keeps the revision in service in step with its account and its settings while slow `work` goes on.
     pub async fn during<T>(&mut self, work: impl Future<Output = T>) -> T {
-        let Some(applied) = self.revision().map(|revision| (revision.essence.clone(), revision.digest.clone())) else {
+        let Some(applied) = self.revision().map(|revision| (revision.applied_spec.clone(), revision.digest.clone()))
+        else {
             return work.await;
         };
-        let mut changes = self.site.home.changes();
+        let mut changes = self.context.informers.changes();
         let follow = async {
             loop {
                 let _ = self.run(&applied).await;
@@ -119,25 +120,27 @@ impl Service {
 
     /// Returns when the last turn has ended.
     pub async fn withdraw(&mut self) {
-        let board = &self.site.daemon.board;
+        let scheduler = &self.context.daemon.scheduler;
         self.state = State::Stopped;
-        if board.serving(&self.name).is_some() {
-            board.serve(&self.name, None);
+        if scheduler.serving(&self.name).is_some() {
+            scheduler.serve(&self.name, None);
         }
-        while !board.is_idle(&self.name) {
+        while !scheduler.is_idle(&self.name) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
     }
 
     /// The permissions that the revision in service lacks. Its subjects try again as soon as they are granted.
-    pub async fn missing(&mut self) -> Result<Vec<String>, Problem> {
+    pub async fn missing(&mut self) -> Result<Vec<String>, NotReady> {
         let State::Serving { revision, serving, .. } = &self.state else { return Ok(Vec::new()) };
-        let (board, permissions) = (&self.site.daemon.board, &revision.permissions);
-        let (lacked, fails) =
-            (permissions.lacked_any(), board.tallies(&self.name).values().any(|tally| tally.forbidden > 0));
-        let missing = permissions.missing(&self.site.home.leader, &revision.scope.client, fails).await?;
+        let (scheduler, permissions) = (&self.context.daemon.scheduler, &revision.permissions);
+        let (lacked, fails) = (
+            permissions.lacked_any(),
+            scheduler.counts_by_controller(&self.name).values().any(|counts| counts.forbidden > 0),
+        );
+        let missing = permissions.missing(&self.context.informers.leader, &revision.scope.client, fails).await?;
         if lacked && fails && missing.is_empty() {
-            board.serve(&self.name, Some(serving.clone()));
+            scheduler.serve(&self.name, Some(serving.clone()));
         }
         Ok(missing)
     }
@@ -151,7 +154,7 @@ impl Service {
             .any(|kind| serving.plugin.manifest.crds.iter().any(|definition| crd::defines(definition, kind)))
     }
 
-    pub fn health(&self) -> Result<(), Problem> {
+    pub fn health(&self) -> Result<(), NotReady> {
         let State::Serving { serving, .. } = &self.state else { return Ok(()) };
         Ok(serving.feeds.health().unwrap_or(Ok(()))?)
     }
@@ -159,32 +162,35 @@ impl Service {
     /// Says whether the counts are whole. Until then the last ones stay, so that a takeover rewrites nothing.
     pub fn count(&mut self, status: &mut Status) -> bool {
         let State::Serving { serving, settling_since, .. } = &mut self.state else { return true };
-        let board = &self.site.daemon.board;
+        let scheduler = &self.context.daemon.scheduler;
         settling_since.take_if(|since| {
-            (serving.feeds.health().is_some() && board.is_idle(&self.name)) || since.elapsed() > SETTLES_WITHIN
+            (serving.feeds.health().is_some() && scheduler.is_idle(&self.name)) || since.elapsed() > SETTLES_WITHIN
         });
         if settling_since.is_none() {
-            status.set_counts(&serving.plugin.manifest, &board.tallies(&self.name));
+            status.set_counts(&serving.plugin.manifest, &scheduler.counts_by_controller(&self.name));
         }
         settling_since.is_none()
     }
 
-    async fn load(&mut self, (essence, digest): &Applied) -> Result<Arc<Revision>, Problem> {
-        if let Some(offered) = self.offered.take_if(|offered| offered.essence == *essence && offered.digest == *digest)
+    async fn load(&mut self, (applied_spec, digest): &Applied) -> Result<Arc<Revision>, NotReady> {
+        if let Some(offered) =
+            self.offered.take_if(|offered| offered.applied_spec == *applied_spec && offered.digest == *digest)
         {
-            self.slot.loaded = Some(offered);
+            self.loader.loaded = Some(offered);
         }
-        self.site.options.registries.keep(digest).await;
-        self.slot.fill(&self.site, Order { name: &self.name, essence, digest: Some(digest), is_known: true }).await
+        self.context.options.registries.keep(digest).await;
+        self.loader
+            .fill(&self.context, Order { name: &self.name, applied_spec, digest: Some(digest), is_known: true })
+            .await
     }
 
     /// The new watches are opened before the old ones are let go, so those that both use never close.
     fn feeds(&self, revision: &Arc<Revision>) -> Arc<Feeds> {
         let (before, feeds) = match &self.state {
-            State::Stopped | State::Cold => return revision.open_feeds(&self.site, None),
+            State::Stopped | State::Cold => return revision.open_feeds(&self.context, None),
             State::Warm(before, feeds) => (before, feeds),
             State::Serving { revision: before, serving, .. } => (before, &serving.feeds),
         };
-        if Arc::ptr_eq(before, revision) { feeds.clone() } else { revision.open_feeds(&self.site, Some(feeds)) }
+        if Arc::ptr_eq(before, revision) { feeds.clone() } else { revision.open_feeds(&self.context, Some(feeds)) }
     }
 }

@@ -15,7 +15,7 @@ use super::{Progress, layout::ACCEPTED};
 const CHUNK_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
-pub struct Ask<'a> {
+pub struct Request<'a> {
     pub method: Method,
     pub url: Url,
     /// A media type and a body.
@@ -23,7 +23,7 @@ pub struct Ask<'a> {
     pub progress: Option<&'a Progress>,
 }
 
-impl Ask<'_> {
+impl Request<'_> {
     pub fn new(method: Method, url: Url) -> Self {
         Self { method, url, content: None, progress: None }
     }

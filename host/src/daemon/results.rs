@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::model::{Fault, Outcome, Reason};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Standing {
+pub enum LastResult {
     Ready,
     Waiting,
     Failing,
@@ -14,7 +14,7 @@ pub enum Standing {
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Tally {
+pub struct Counts {
     pub total: usize,
     pub ready: usize,
     pub waiting: usize,
@@ -23,7 +23,7 @@ pub struct Tally {
     pub forbidden: usize,
 }
 
-impl Standing {
+impl LastResult {
     /// `None` if the turn was overtaken, and so says nothing.
     pub fn of(verdict: &Result<Outcome, Fault>) -> Option<Self> {
         match verdict {
@@ -36,24 +36,24 @@ impl Standing {
     }
 }
 
-impl Tally {
-    pub fn count(&mut self, standing: Standing) {
+impl Counts {
+    pub fn count(&mut self, standing: LastResult) {
         self.total += 1;
-        self.forbidden += usize::from(standing == Standing::Forbidden);
+        self.forbidden += usize::from(standing == LastResult::Forbidden);
         *match standing {
-            Standing::Ready => &mut self.ready,
-            Standing::Waiting => &mut self.waiting,
-            Standing::Failing | Standing::Forbidden => &mut self.failing,
+            LastResult::Ready => &mut self.ready,
+            LastResult::Waiting => &mut self.waiting,
+            LastResult::Failing | LastResult::Forbidden => &mut self.failing,
         } += 1;
     }
 
-    pub fn sum<'a>(tallies: impl IntoIterator<Item = &'a Self>) -> Self {
-        tallies.into_iter().fold(Self::default(), |sum, tally| Self {
-            total: sum.total + tally.total,
-            ready: sum.ready + tally.ready,
-            waiting: sum.waiting + tally.waiting,
-            failing: sum.failing + tally.failing,
-            forbidden: sum.forbidden + tally.forbidden,
+    pub fn sum<'a>(counts_by_controller: impl IntoIterator<Item = &'a Self>) -> Self {
+        counts_by_controller.into_iter().fold(Self::default(), |sum, counts| Self {
+            total: sum.total + counts.total,
+            ready: sum.ready + counts.ready,
+            waiting: sum.waiting + counts.waiting,
+            failing: sum.failing + counts.failing,
+            forbidden: sum.forbidden + counts.forbidden,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Pulled manifests and components on disk, by digest, so that a restart needs no registry.
 //!
-//! Each is checked as it is read. The shelf is only an aid: whatever goes wrong with it, the thing is pulled again.
+//! Each is checked as it is read. The cache is only an aid: whatever goes wrong with it, the thing is pulled again.
 
 use std::{
     fs::{self, DirBuilder, File},
@@ -17,9 +17,9 @@ use crate::sandbox::sweep;
 
 const EXTENSION: &str = "blob";
 
-pub struct Shelf(pub Option<PathBuf>);
+pub struct BlobCache(pub Option<PathBuf>);
 
-impl Shelf {
+impl BlobCache {
     pub async fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
         self.touch(digest);
         let (path, digest) = (self.path(digest)?, digest.clone());

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{
     ACCOUNT_PREFIX,
-    problem::{Problem, Reason},
+    not_ready::{NotReady, Reason},
     spec::{Named, SettingsSource, Spec},
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     oci::Credentials,
 };
 
-pub struct Home {
+pub struct HostInformers {
     pub feeds: Feeds,
     plugins: Arc<Resource>,
     changes: Arc<Changes>,
@@ -30,7 +30,7 @@ pub struct Home {
 
 struct Changes(watch::Sender<()>);
 
-impl Home {
+impl HostInformers {
     pub fn open(client: Client, term: &Arc<Term>, namespace: &str, user: &str, shard: Option<String>) -> Self {
         let changes = Arc::new(Changes(watch::Sender::new(())));
         let feeds =
@@ -82,7 +82,7 @@ impl Home {
     }
 
     /// The user that a plugin acts as.
-    pub fn user_of(&self, spec: &Spec) -> Result<String, Problem> {
+    pub fn user_of(&self, spec: &Spec) -> Result<String, NotReady> {
         let user = format!("{ACCOUNT_PREFIX}{}:{}", self.namespace, spec.service_account_name);
         if user == self.user {
             return Err(Reason::InvalidSpec
@@ -92,11 +92,11 @@ impl Home {
     }
 
     /// The server would impersonate an account that does not exist.
-    pub async fn check_account(&self, spec: &Spec) -> Result<(), Problem> {
+    pub async fn check_account(&self, spec: &Spec) -> Result<(), NotReady> {
         self.require("ServiceAccount", &spec.service_account_name).await.map(drop)
     }
 
-    pub async fn credentials(&self, spec: &Spec) -> Result<Credentials, Problem> {
+    pub async fn credentials(&self, spec: &Spec) -> Result<Credentials, NotReady> {
         let Some(name) = &spec.pull_secret else { return Ok(Credentials::Anonymous) };
         let advice = "make it with `kubectl create secret docker-registry`";
         let config = decode(&self.require("Secret", name).await?["data"][".dockerconfigjson"]);
@@ -105,7 +105,7 @@ impl Home {
         config.map(Credentials::Secret).ok_or_else(unusable)
     }
 
-    pub async fn settings(&self, spec: &Spec) -> Result<Settings, Problem> {
+    pub async fn settings(&self, spec: &Spec) -> Result<Settings, NotReady> {
         let mut settings = Settings { open: spec.settings.clone(), ..Settings::default() };
         for source in &spec.settings_from {
             let (kind, Named { name, optional }) = match source {
@@ -139,7 +139,7 @@ impl Home {
             && plugin.labels.get(marks::SHARD).filter(|shard| !shard.is_empty()) == self.shard.as_deref()
     }
 
-    async fn require(&self, kind: &str, name: &str) -> Result<Value, Problem> {
+    async fn require(&self, kind: &str, name: &str) -> Result<Value, NotReady> {
         let target = Target {
             resource: Resource::guess(&Kind::new("v1", kind)).into(),
             key: Key::new(Some(&self.namespace), name),
@@ -161,7 +161,7 @@ impl Listener for Changes {
             let applied = (status.get("digest").cloned(), status.get("appliedSpec").cloned());
             Some((&object.uid, object.generation?, object.terminating, object.labels.get(marks::SHARD), applied))
         }
-        // One Plugin's counts are no reason to wake every keeper.
+        // One Plugin's counts are no reason to wake every reconciler.
         let [before, after] = [before, after].map(|object| object.as_deref().and_then(gist));
         if before.is_none() || before != after {
             self.0.send_replace(());

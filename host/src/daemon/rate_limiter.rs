@@ -21,7 +21,7 @@ const SOONEST_WAKE: Duration = Duration::from_millis(100);
 const LATEST_WAKE: Duration = Duration::from_secs(365 * 24 * 3600);
 
 #[derive(Default)]
-pub struct Pace {
+pub struct RateLimiter {
     failures: u32,
     echoes: u32,
     writes: u32,
@@ -36,7 +36,7 @@ pub struct Delays {
     pub rest: Option<Duration>,
 }
 
-impl Pace {
+impl RateLimiter {
     /// Not until two rests have failed to help: a burst of changes is over by then, and a loop is not.
     pub fn is_restless(&self) -> bool {
         self.echoes >= FREE_ECHOES || self.writes >= FREE_WRITES + 4
@@ -80,22 +80,22 @@ mod tests {
 
     #[test]
     fn failures_back_off_up_to_a_cap_and_a_success_resets_that() {
-        let (mut pace, retry) = (Pace::default(), Ok(Outcome::Retry(String::new())));
+        let (mut limiter, retry) = (RateLimiter::default(), Ok(Outcome::Retry(String::new())));
         let delays: Vec<Duration> =
-            (0..100).map(|_| pace.after(Cause::Timer, &retry, true, None).timer.unwrap()).collect();
+            (0..100).map(|_| limiter.after(Cause::Timer, &retry, true, None).timer.unwrap()).collect();
         assert!(delays[..10].is_sorted() && delays[99] > LONGEST / 2 && delays[99] <= LONGEST);
         assert_eq!(
-            pace.after(Cause::Timer, &DONE, false, None),
+            limiter.after(Cause::Timer, &DONE, false, None),
             Delays { echo: Duration::ZERO, timer: None, rest: None }
         );
-        let first = pace.after(Cause::Outside, &retry, true, None);
+        let first = limiter.after(Cause::Outside, &retry, true, None);
         assert!(first.timer.unwrap() <= PASSING.first && Some(first.echo) == first.timer);
     }
 
     #[test]
     fn a_stalled_subject_is_not_retried_but_may_ask_to_wake() {
         let timer =
-            |wake| Pace::default().after(Cause::Outside, &Ok(Outcome::Stalled(String::new())), true, wake).timer;
+            |wake| RateLimiter::default().after(Cause::Outside, &Ok(Outcome::Stalled(String::new())), true, wake).timer;
         assert_eq!(
             [None, Some(Duration::ZERO), Some(Duration::MAX)].map(timer),
             [None, Some(SOONEST_WAKE), Some(LATEST_WAKE)]
@@ -105,25 +105,25 @@ mod tests {
     #[test]
     fn a_subject_that_writes_on_every_call_rests_whatever_wakes_it() {
         let rests = |quiet_every: u32| {
-            let mut pace = Pace::default();
-            (1..200).any(|call| pace.after(Cause::Outside, &DONE, call % quiet_every != 0, None).rest.is_some())
+            let mut limiter = RateLimiter::default();
+            (1..200).any(|call| limiter.after(Cause::Outside, &DONE, call % quiet_every != 0, None).rest.is_some())
         };
         assert_eq!([2, 50, 1000].map(rests), [false, false, true]);
     }
 
     #[test]
     fn a_burst_that_ends_during_a_rest_is_not_called_a_loop() {
-        let mut pace = Pace::default();
-        while pace.after(Cause::Outside, &DONE, true, None).rest.is_none() {}
-        pace.after(Cause::Outside, &DONE, true, None);
-        assert!(!pace.is_restless());
+        let mut limiter = RateLimiter::default();
+        while limiter.after(Cause::Outside, &DONE, true, None).rest.is_none() {}
+        limiter.after(Cause::Outside, &DONE, true, None);
+        assert!(!limiter.is_restless());
     }
 
     #[test]
     fn only_a_subject_that_keeps_waking_itself_is_slowed() {
         let slowed = |cause| {
-            let mut pace = Pace::default();
-            (0..100).any(|_| pace.after(cause, &DONE, true, None).echo > Duration::ZERO)
+            let mut limiter = RateLimiter::default();
+            (0..100).any(|_| limiter.after(cause, &DONE, true, None).echo > Duration::ZERO)
         };
         assert_eq!([Cause::Echo, Cause::Outside, Cause::Timer].map(slowed), [true, false, false]);
     }

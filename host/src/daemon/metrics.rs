@@ -1,4 +1,4 @@
-//! What adds up between scrapes. All other metrics are read off the board when they are asked for.
+//! What adds up between scrapes. All other metrics are read off the scheduler when they are asked for.
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -8,7 +8,7 @@ use prometheus::{
     exponential_buckets,
 };
 
-use super::{board::Role, queue::Run, standing::Standing};
+use super::{queue::Timing, results::LastResult, scheduler::ControllerId};
 use crate::{
     execute::{Action, Executed},
     model::{Blame, Outcome, Reason},
@@ -16,8 +16,8 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Meters {
-    plugins: Mutex<HashMap<Arc<str>, PluginMeters>>,
+pub struct Metrics {
+    plugins: Mutex<HashMap<Arc<str>, PluginMetrics>>,
     /// The reason of each Plugin's `Ready` condition.
     pub readiness: Mutex<HashMap<String, String>>,
     /// The Lease's name, and whether this host has it.
@@ -27,7 +27,7 @@ pub struct Meters {
 /// One turn.
 #[derive(Default)]
 pub struct Measured<'a> {
-    pub run: Option<Run>,
+    pub run: Option<Timing>,
     /// `None` if there was nothing to do.
     pub executed: Option<&'a Executed>,
     pub usage: Option<Usage>,
@@ -35,15 +35,15 @@ pub struct Measured<'a> {
     pub panicked: bool,
 }
 
-struct PluginMeters {
+struct PluginMetrics {
     cpu: Counter,
     memory: Histogram,
     traps: IntCounterVec,
     writes: IntCounterVec,
-    controllers: HashMap<String, ControllerMeters>,
+    controllers: HashMap<String, ControllerMetrics>,
 }
 
-struct ControllerMeters {
+struct ControllerMetrics {
     results: IntCounterVec,
     errors: IntCounter,
     terminal_errors: IntCounter,
@@ -61,8 +61,8 @@ pub fn options(name: &str, help: &str, labels: &Labels<'_>) -> Opts {
     labels.iter().fold(Opts::new(name, help), |options, (label, value)| options.const_label(*label, *value))
 }
 
-impl Meters {
-    pub fn record(&self, role: &Role, turn: &Measured<'_>) {
+impl Metrics {
+    pub fn record(&self, role: &ControllerId, turn: &Measured<'_>) {
         self.with(&role.plugin, &role.controller, |plugin| {
             plugin.record(turn);
             plugin.controllers.get(&role.controller).iter().for_each(|controller| controller.record(turn));
@@ -72,7 +72,7 @@ impl Meters {
     /// Whatever was added has either had its turn or is `due`.
     pub fn count_adds(&self, plugin: &str, controller: &str, due: usize) {
         self.with(plugin, controller, |plugin| {
-            if let Some(ControllerMeters { adds, queued, .. }) = plugin.controllers.get(controller) {
+            if let Some(ControllerMetrics { adds, queued, .. }) = plugin.controllers.get(controller) {
                 adds.inc_by((queued.get_sample_count() + due as u64).saturating_sub(adds.get()));
             }
         });
@@ -82,25 +82,25 @@ impl Meters {
     pub fn register(&self, registry: &Registry, wanted: impl Fn(&str) -> bool) -> Result<()> {
         let mut plugins = self.plugins.lock();
         plugins.retain(|name, _| wanted(name));
-        plugins.values().flat_map(PluginMeters::collectors).try_for_each(|collector| registry.register(collector))
+        plugins.values().flat_map(PluginMetrics::collectors).try_for_each(|collector| registry.register(collector))
     }
 
-    fn with(&self, name: &str, controller: &str, change: impl FnOnce(&PluginMeters)) {
+    fn with(&self, name: &str, controller: &str, change: impl FnOnce(&PluginMetrics)) {
         let mut plugins = self.plugins.lock();
         if !plugins.contains_key(name) {
-            plugins.extend(PluginMeters::new(name).map(|meters| (name.into(), meters)));
+            plugins.extend(PluginMetrics::new(name).map(|metrics| (name.into(), metrics)));
         }
         let Some(plugin) = plugins.get_mut(name) else { return };
         if !plugin.controllers.contains_key(controller) {
             plugin
                 .controllers
-                .extend(ControllerMeters::new(name, controller).map(|meters| (controller.into(), meters)));
+                .extend(ControllerMetrics::new(name, controller).map(|metrics| (controller.into(), metrics)));
         }
         change(plugin);
     }
 }
 
-impl PluginMeters {
+impl PluginMetrics {
     fn new(plugin: &str) -> Result<Self> {
         let named = |name, help| options(name, help, &[("plugin", plugin)]);
         let memory =
@@ -147,18 +147,19 @@ impl PluginMeters {
 
     fn collectors(&self) -> Vec<Box<dyn Collector>> {
         let mut all = vec![boxed(&self.cpu), boxed(&self.memory), boxed(&self.traps), boxed(&self.writes)];
-        for meters in self.controllers.values() {
-            all.push(boxed(&meters.results));
+        for metrics in self.controllers.values() {
+            all.push(boxed(&metrics.results));
             all.extend(
-                [&meters.errors, &meters.terminal_errors, &meters.panics, &meters.adds, &meters.retries].map(boxed),
+                [&metrics.errors, &metrics.terminal_errors, &metrics.panics, &metrics.adds, &metrics.retries]
+                    .map(boxed),
             );
-            all.extend([&meters.reconciling, &meters.queued, &meters.working].map(boxed));
+            all.extend([&metrics.reconciling, &metrics.queued, &metrics.working].map(boxed));
         }
         all
     }
 }
 
-impl ControllerMeters {
+impl ControllerMetrics {
     fn new(plugin: &str, controller: &str) -> Result<Self> {
         let controller = format!("{plugin}/{controller}");
         let labels = [("plugin", plugin), ("controller", &controller), ("name", &controller)];
@@ -191,13 +192,13 @@ impl ControllerMeters {
     }
 
     fn record(&self, turn: &Measured<'_>) {
-        let Some(Run { began, waited }) = turn.run else { return };
+        let Some(Timing { began, waited }) = turn.run else { return };
         self.queued.observe(waited.as_secs_f64());
         self.working.observe(began.elapsed().as_secs_f64());
         let Some(Executed { verdict, .. }) = turn.executed else { return };
         self.reconciling.observe(began.elapsed().as_secs_f64());
-        let result = match Standing::of(verdict) {
-            Some(Standing::Failing | Standing::Forbidden) => "error",
+        let result = match LastResult::of(verdict) {
+            Some(LastResult::Failing | LastResult::Forbidden) => "error",
             None => "requeue",
             Some(_) if turn.wakes => "requeue_after",
             Some(_) => "success",

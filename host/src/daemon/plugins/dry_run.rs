@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 
-use super::problem::{Problem, Reason};
+use super::not_ready::{NotReady, Reason};
 use crate::{
     model::{self, Fault, text::cut},
     preview::{Difference, Preview, Previewed, Subject},
@@ -78,7 +78,7 @@ impl Summary {
         Self { digest, version: version.into(), generation, ..self }
     }
 
-    pub fn verdict(&self) -> Result<(), Problem> {
+    pub fn verdict(&self) -> Result<(), NotReady> {
         let Self { digest, version, failing, delete, .. } = self;
         if failing + delete == 0 {
             return Ok(());

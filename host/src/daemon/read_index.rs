@@ -13,7 +13,7 @@ use crate::{
 /// A read, hashed to save room: where a change looks for it, and which of the selections there it is.
 type Id = (u64, u64);
 
-pub struct Wakes<S> {
+pub struct ReadIndex<S> {
     hasher: RandomState,
     /// No entry has `None`, which only bounds a range.
     readers: BTreeSet<(Id, Option<S>)>,
@@ -21,13 +21,13 @@ pub struct Wakes<S> {
     reads: HashMap<S, Vec<Id>>,
 }
 
-impl<S> Default for Wakes<S> {
+impl<S> Default for ReadIndex<S> {
     fn default() -> Self {
         Self { hasher: RandomState::new(), readers: BTreeSet::new(), selectors: BTreeMap::new(), reads: HashMap::new() }
     }
 }
 
-impl<S: Clone + Ord + Hash> Wakes<S> {
+impl<S: Clone + Ord + Hash> ReadIndex<S> {
     pub fn track(&mut self, subject: &S, read: &Read) {
         let id = self.id(read);
         if self.readers.insert((id, Some(subject.clone()))) {
@@ -117,7 +117,7 @@ mod tests {
             ("no: never matched", select(Some("shop"), "tier=other")),
             ("no: no longer read", get("a")),
         ];
-        let mut wakes = Wakes::default();
+        let mut wakes = ReadIndex::default();
         reads.iter().for_each(|(subject, read)| wakes.track(subject, read));
         wakes.retain(&"no: no longer read", &HashSet::new());
 
@@ -144,7 +144,7 @@ mod tests {
             let count = rng.usize(..4);
             rng.choose_multiple(terms, count).join(",").parse::<Selector>().unwrap()
         }));
-        let mut wakes = Wakes::default();
+        let mut wakes = ReadIndex::default();
         for (subject, selector) in selectors.iter().cloned().enumerate() {
             wakes.track(&subject, &Read::Selection(Query { kind: pod.clone(), namespace: None, selector }));
         }
