@@ -122,6 +122,9 @@ spec:
                     callTimeout:
                       description: The time that one call may take. The default is 5s.
                       type: string
+                    reconcileTimeout:
+                      description: The time that one reconcile may take, with all its requests and writes. The default is 10m.
+                      type: string
                     cache:
                       description: The size of the objects that the host may cache for the plugin. The default is 128Mi.
                       type: string

@@ -1,48 +1,17 @@
-//! Plugin projects on disk: building them, and reading what was built.
+//! Plugin projects on disk: starting and building them.
 
 mod cargo;
 mod component;
 mod language;
 pub mod scaffold;
-mod source;
 
-use std::{
-    fs::File,
-    io::{ErrorKind, Write},
-    path::{Path, PathBuf},
-};
+use std::{fs::File, io::Write, path::Path};
 
-use anyhow::{Context, Result, bail, ensure};
-use tokio::io::AsyncReadExt;
+use anyhow::{Context, Result};
 
-pub use self::{
-    language::{Language, build},
-    source::{Fetcher, Source},
-};
-use crate::{model::text::size, sandbox::Limits};
-
-/// Where a project's component is written.
-pub const COMPONENT_FILE: &str = "plugin.wasm";
-
-/// The component that a `PLUGIN` argument names: the file itself, or the one in a project's folder.
-pub fn component_path(plugin: &Path) -> PathBuf {
-    if plugin.is_dir() { plugin.join(COMPONENT_FILE) } else { plugin.to_owned() }
-}
-
-pub async fn read_component(path: &Path) -> Result<Vec<u8>> {
-    let metadata = match tokio::fs::metadata(path).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            bail!("there is no such file: check the path, or run `peapod build`")
-        }
-        metadata => metadata?,
-    };
-    ensure!(metadata.is_file(), "it is not a regular file");
-    let limit = Limits::COMPONENT_BYTES as u64;
-    ensure!(metadata.len() <= limit, "it is larger than the limit of {}", size(Limits::COMPONENT_BYTES));
-    let mut wasm = Vec::with_capacity(metadata.len() as usize);
-    tokio::fs::File::open(path).await?.take(limit + 1).read_to_end(&mut wasm).await?;
-    Ok(wasm)
-}
+pub use self::language::{Language, build};
+// Their first exported paths.
+pub use crate::oci::source::{COMPONENT_FILE, Fetcher, Source, component_path, read_component};
 
 /// Replaces a file in one step, so that a running host never sees half of it.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -46,6 +46,9 @@ pub struct Run {
     /// Leave CRDs alone, for a cluster where something else installs them
     #[arg(long)]
     skip_crds: bool,
+    /// The time that one reconcile may take, with all its requests and writes [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    reconcile_timeout: Option<Duration>,
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
@@ -90,7 +93,7 @@ impl Run {
         };
         let host = Host { client, sandbox: self.loader.sandbox.start()?, admin, flight_recorder };
         if !files.sources.is_empty() {
-            return files::run(host, files, shutdown).await;
+            return files::serve(host, files, self.reconcile_timeout, shutdown).await;
         }
         let HostingArgs { host_namespace: namespace, shard, lease_duration } = self.hosting;
         let options = plugins::Options {
@@ -100,7 +103,7 @@ impl Run {
             registries: files.fetcher.registries,
             limits: files.limits,
         };
-        plugins::run(host, options, shutdown).await
+        plugins::serve(host, options, self.reconcile_timeout, shutdown).await
     }
 
     fn files(&self) -> Result<files::Options> {

@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use async_trait::async_trait;
 use clap::{Args, ValueHint};
 use futures::{
     FutureExt, StreamExt,
@@ -24,9 +23,8 @@ use super::{
 use crate::{
     author::{COMPONENT_FILE, Language, Source, write_atomically},
     cluster::{Client, install_missing_crds},
-    execute::Reply,
     fixture::{self, Check, Coverage, Fixture, Outcome, SUFFIXES, Tested, Throwaway},
-    model::{Kind, Resource, text::one_line},
+    model::text::one_line,
 };
 
 /// Run the fixtures under a folder: every file named *.fixture.yaml
@@ -166,13 +164,6 @@ struct Live {
     interruption: Shared<BoxFuture<'static, ()>>,
 }
 
-#[async_trait]
-impl fixture::Cluster for Client {
-    async fn discover(&self, kind: &Kind) -> Reply<Option<Arc<Resource>>> {
-        Client::discover(self, kind).await
-    }
-}
-
 struct Played {
     case: Case,
     outcome: Outcome,
@@ -188,13 +179,13 @@ async fn play(tested: Tested, path: PathBuf, live: Option<Live>, update: bool) -
             (None, _) => fixture::run(&tested, &fixture, None).await?,
             (Some(_), Some(reason)) => return Ok(Verdict::Skipped(reason.clone())),
             (Some(Live { client, interruption }), None) => {
-                let throwaway = Throwaway::new(Arc::new(client));
+                let throwaway = Throwaway::on(client);
                 let result = tokio::select! {
                     result = fixture::run(&tested, &fixture, Some(throwaway.clone())) => Some(result),
                     () = interruption => None,
                 };
                 was_interrupted = result.is_none();
-                throwaway.clean_up().await.map_err(|failure| failure.fault("clean up"))?;
+                throwaway.delete_all().await.map_err(|failure| failure.fault("clean up"))?;
                 result.context("interrupted")??
             }
         };

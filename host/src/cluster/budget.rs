@@ -5,23 +5,23 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
-use parking_lot::Mutex;
+use crate::model::Lock;
 
 pub struct Budget {
     pub limit: usize,
-    meters: Mutex<Vec<Arc<Meter>>>,
+    meters: Lock<Vec<Arc<Meter>>>,
 }
 
 /// The size of one watch.
 #[derive(Default)]
 pub struct Meter {
     bytes: AtomicUsize,
-    payers: Mutex<Vec<Weak<Budget>>>,
+    payers: Lock<Vec<Weak<Budget>>>,
 }
 
 impl Budget {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, meters: Mutex::default() })
+        Arc::new(Self { limit, meters: Lock::default() })
     }
 
     pub fn used(&self) -> usize {
@@ -31,8 +31,11 @@ impl Budget {
     pub fn charge(self: &Arc<Self>, meter: &Arc<Meter>) {
         self.meters.lock().push(meter.clone());
         let mut payers = meter.payers.lock();
-        payers.retain(|payer| payer.strong_count() > 0);
-        payers.push(Arc::downgrade(self));
+        match payers.iter_mut().find(|payer| payer.strong_count() == 0) {
+            // In its place, so that `admit` skips no payer while it walks the list.
+            Some(gone) => *gone = Arc::downgrade(self),
+            None => payers.push(Arc::downgrade(self)),
+        }
     }
 }
 
@@ -40,8 +43,12 @@ impl Meter {
     /// Whether the watch may have this size.
     pub fn admit(&self, bytes: usize) -> bool {
         let shrinks = self.bytes.swap(bytes, Relaxed) >= bytes;
-        let payers = self.payers.lock();
-        shrinks || payers.is_empty() || payers.iter().filter_map(Weak::upgrade).any(|payer| payer.used() <= payer.limit)
+        // One at a time, since each has a lock of its own. Nearly always the first can pay.
+        let payer = |index: usize| self.payers.lock().get(index).cloned();
+        let mut payers = (0..).map_while(payer).peekable();
+        shrinks
+            || payers.peek().is_none()
+            || payers.filter_map(|payer| payer.upgrade()).any(|payer| payer.used() <= payer.limit)
     }
 }
 

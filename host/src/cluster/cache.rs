@@ -1,4 +1,4 @@
-//! The watches that all plugins share: at most two for a kind and a namespace, however many plugins use it.
+//! The informers that all plugins share. Each runs for as long as a plugin holds it.
 
 use std::{
     collections::HashMap,
@@ -6,107 +6,149 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::task::AbortHandle;
+use tokio::{sync::mpsc, task::AbortHandle};
 
-use super::{Client, Filter, bodies::Bodies, watch::Watch};
-use crate::{
-    execute::Server,
-    model::{Delta, Fault, Kind, Object, Target, crd},
+use super::{
+    bodies::Bodies,
+    informer::{Event, Events, Informer, Source},
+    reflector::Reflector,
 };
-
-/// Hears of what changes in the cache. It must be quick, and must not read the cache.
-pub trait Listener: Send + Sync {
-    fn changed(&self, kind: &Kind, filter: Filter, delta: &Delta);
-    /// The kind began or ceased to be served or readable.
-    fn availability_changed(&self, kind: &Kind);
-}
+use crate::{
+    client::{Api, Client},
+    model::{Fault, Kind, Lock, Object, Reason, Target, crd},
+};
 
 pub struct Cache {
     /// The host's own.
     client: Client,
-    listener: Arc<dyn Listener>,
-    feeds: Mutex<HashMap<Kind, Vec<Weak<Informer>>>>,
-    bodies: Mutex<Bodies>,
+    events: mpsc::UnboundedSender<Event>,
+    informers: Lock<Registry>,
+    /// Each watch takes a file descriptor, and the lease needs one too.
+    max_watches: usize,
+    bodies: Lock<Bodies>,
 }
 
-/// A running watch. It stops when the last plugin that uses it lets go.
-pub struct Informer {
-    watch: Arc<Watch>,
+#[derive(Default)]
+struct Registry {
+    by_kind: HashMap<Kind, Vec<Weak<SharedInformer>>>,
+    /// Each running informer holds a clone.
+    running: Arc<()>,
+}
+
+/// An informer and the task that feeds it. Dropping it ends the task.
+pub(super) struct SharedInformer {
+    pub reflector: Arc<Reflector>,
     task: AbortHandle,
+    _counted: Arc<()>,
 }
 
-impl Deref for Informer {
-    type Target = Watch;
+impl Deref for SharedInformer {
+    type Target = Informer;
 
-    fn deref(&self) -> &Watch {
-        &self.watch
+    fn deref(&self) -> &Informer {
+        &self.reflector.informer
     }
 }
 
-impl Drop for Informer {
+impl Drop for SharedInformer {
     fn drop(&mut self) {
         self.task.abort();
     }
 }
 
-impl Cache {
-    pub fn new(client: Client, listener: Arc<dyn Listener>) -> Arc<Self> {
-        Arc::new(Self { client, listener, feeds: Mutex::default(), bodies: Mutex::default() })
+impl Registry {
+    fn find(&self, source: &Source) -> Option<Arc<SharedInformer>> {
+        self.by_kind.get(&source.kind)?.iter().filter_map(Weak::upgrade).find(|informer| *informer.source == *source)
     }
 
-    pub(super) fn feed(&self, kind: &Kind, filter: Filter, namespace: Option<Arc<str>>) -> Arc<Informer> {
-        let mut feeds = self.feeds.lock();
-        let feeds = feeds.entry(kind.clone()).or_default();
-        feeds.retain(|feed| feed.strong_count() > 0);
-        if let Some(feed) =
-            feeds.iter().filter_map(Weak::upgrade).find(|feed| feed.filter == filter && feed.namespace == namespace)
-        {
-            return feed;
+    fn check_room(&self, sources: &[Source], limit: usize) -> Result<(), Fault> {
+        let needed = sources.iter().filter(|source| self.find(source).is_none()).count();
+        let free = limit.saturating_sub(Arc::strong_count(&self.running) - 1);
+        if needed <= free {
+            return Ok(());
         }
-        let watch = Arc::new(Watch::new(kind.clone(), filter, namespace, self.listener.clone()));
-        let (running, client) = (watch.clone(), self.client.clone());
-        let task = self.client.threads.spawn(async move { running.run(&client).await }).abort_handle();
-        let feed = Arc::new(Informer { watch, task });
-        feeds.push(Arc::downgrade(&feed));
-        feed
+        Err(Reason::LimitExceeded.because(format!(
+            "the plugin needs {needed} more watches, and the host's limit on open files leaves room for {free}: \
+             list fewer namespaces, move plugins to another shard, or raise that limit"
+        )))
+    }
+}
+
+impl Cache {
+    /// The events of all its informers come through the one channel.
+    pub(crate) fn start(client: Client, max_watches: usize) -> (Arc<Self>, Events) {
+        let (events, receiver) = mpsc::unbounded_channel();
+        let cache = Self { client, events, informers: Lock::default(), max_watches, bodies: Lock::default() };
+        (cache.into(), receiver)
+    }
+
+    /// An informer for each source, or none at all. Those that are not running yet are started.
+    pub(super) fn acquire(&self, sources: Vec<Source>) -> Result<Vec<Arc<SharedInformer>>, Fault> {
+        let mut registry = self.informers.lock();
+        registry.check_room(&sources, self.max_watches)?;
+        let acquire = |source| registry.find(&source).unwrap_or_else(|| self.start_informer(&mut registry, source));
+        Ok(sources.into_iter().map(acquire).collect())
+    }
+
+    pub(super) fn check_room(&self, sources: &[Source]) -> Result<(), Fault> {
+        self.informers.lock().check_room(sources, self.max_watches)
     }
 
     /// Lists every kind again, for a host that takes over: a watch that lags would hide the last leader's writes.
-    pub fn doubt(&self) {
-        self.feeds.lock().values().flatten().filter_map(Weak::upgrade).for_each(|feed| feed.doubt());
+    pub(crate) fn relist(&self) {
+        self.running_where(|_| true).iter().for_each(|informer| informer.reflector.relist());
     }
 
     pub(super) fn redefined(&self, definition: &Value) {
-        let feeds = self.feeds.lock();
-        let affected = feeds.iter().filter(|(kind, _)| crd::defines(definition, kind)).flat_map(|(_, feeds)| feeds);
-        affected.filter_map(Weak::upgrade).for_each(|feed| feed.redefined());
+        let affected = self.running_where(|kind| crd::defines(definition, kind));
+        affected.iter().for_each(|informer| informer.reflector.redefined());
     }
 
-    /// The whole of an object of which the watch carries only the metadata. `reader` must be allowed to see it.
+    /// The whole of an object of which an informer holds only the metadata. `reader` must be allowed to see it.
     pub(super) async fn body(
         &self,
         reader: &Client,
         target: &Target,
         header: &Object,
     ) -> Result<Option<Arc<Object>>, Fault> {
-        let whole = self.running(target.kind()).into_iter().filter(|feed| feed.has_bodies());
-        let child = whole.filter_map(|feed| feed.peek().get(&target.key)).find(|child| child.is_same_version(header));
+        let whole = self.running(target.kind()).into_iter().filter(|informer| !informer.source.metadata_only);
+        let child = whole
+            .filter_map(|informer| informer.peek(|store| store.get(&target.key)))
+            .find(|child| child.is_same_version(header));
         if let Some(body) = child.or_else(|| self.bodies.lock().get(header)) {
             return Ok(Some(body));
         }
-        let body = reader.get(target).await.map_err(|failure| failure.fault(format_args!("read {target}")))?;
-        body.iter().for_each(|body| self.bodies.lock().insert(body.clone()));
+        let body = reader.get(target).await.map_err(|error| error.fault(format_args!("read {target}")))?;
+        if let Some(body) = &body {
+            self.bodies.lock().insert(body.clone());
+        }
         Ok(body)
     }
 
     /// Shows the result of a write, or of a live read, to every reader at once.
     pub(super) fn learn(&self, kind: &Kind, object: &Arc<Object>, exists: bool) {
-        self.running(kind).iter().for_each(|feed| feed.wrote(object, exists));
+        self.running(kind).iter().for_each(|informer| informer.wrote(object, exists));
     }
 
-    fn running(&self, kind: &Kind) -> Vec<Arc<Informer>> {
-        self.feeds.lock().get(kind).into_iter().flatten().filter_map(Weak::upgrade).collect()
+    fn start_informer(&self, registry: &mut Registry, source: Source) -> Arc<SharedInformer> {
+        let of_kind = registry.by_kind.entry(source.kind.clone()).or_default();
+        let reflector = Arc::new(Reflector::new(Informer::new(source, self.events.clone())));
+        let (running, client) = (reflector.clone(), self.client.clone());
+        let task = self.client.spawn(async move { running.run(&client).await }).abort_handle();
+        let informer = Arc::new(SharedInformer { reflector, task, _counted: registry.running.clone() });
+        of_kind.retain(|earlier| earlier.strong_count() > 0);
+        of_kind.push(Arc::downgrade(&informer));
+        informer
+    }
+
+    fn running(&self, kind: &Kind) -> Vec<Arc<SharedInformer>> {
+        self.informers.lock().by_kind.get(kind).into_iter().flatten().filter_map(Weak::upgrade).collect()
+    }
+
+    fn running_where(&self, is_wanted: impl Fn(&Kind) -> bool) -> Vec<Arc<SharedInformer>> {
+        let registry = self.informers.lock();
+        let wanted = registry.by_kind.iter().filter(|(kind, _)| is_wanted(kind));
+        wanted.flat_map(|(_, informers)| informers).filter_map(Weak::upgrade).collect()
     }
 }

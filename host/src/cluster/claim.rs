@@ -2,12 +2,9 @@
 //!
 //! A claim is a Lease that is never renewed: it stands for as long as its holder leads its own shard.
 
-use super::{
-    Client, Election,
-    lease::{ObservedLease, blank, holder, swap},
-};
+use super::lease::{Election, ObservedLease, blank, holder, swap};
 use crate::{
-    execute::{Reply, Request, Server, Write, found},
+    client::{Api, ApiResult, Client, Request, Write, optional},
     model::{Key, Object, Target, marks},
 };
 
@@ -22,7 +19,7 @@ impl Claim {
     }
 
     /// `None` once the claim is this host's, and until then the leader that has it.
-    pub async fn take(&mut self, client: &Client, election: &Election) -> Reply<Option<String>> {
+    pub(crate) async fn acquire(&mut self, client: &Client, election: &Election) -> ApiResult<Option<String>> {
         let claim = client.get(&self.target).await?;
         if let Some(claim) = &claim
             && self.stands(client, election, claim).await?
@@ -36,15 +33,15 @@ impl Claim {
     }
 
     /// All of the plugin's work must have ended.
-    pub async fn release(&self, client: &Client, election: &Election) -> Reply<()> {
+    pub(crate) async fn give_up(&self, client: &Client, election: &Election) -> ApiResult<()> {
         if let Some(claim) = client.get(&self.target).await?.filter(|claim| holder(claim) == election.identity) {
             let request = Request::Delete { uid: &claim.uid, grace_seconds: None };
-            found(client.write(&self.target, request, Write::by("peapod")).await)?;
+            optional(client.write(&self.target, request, Write::by("peapod")).await)?;
         }
         Ok(())
     }
 
-    async fn stands(&mut self, client: &Client, election: &Election, claim: &Object) -> Reply<bool> {
+    async fn stands(&mut self, client: &Client, election: &Election, claim: &Object) -> ApiResult<bool> {
         let Some(name) =
             claim.metadata().annotations.remove(marks::LEASE).filter(|name| *name != *election.lease.key.name)
         else {

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Cache, Client};
-use crate::execute::{Failure, Request, Server, Write};
-use crate::model::{Fault, Kind, Manifest, Reason, Target, crd, marks};
+use super::{cache::Cache, informers::Informers};
+use crate::{
+    client::{Api, ApiError, Client, ErrorKind, Request, Write},
+    model::{Fault, Kind, Manifest, Reason, Target, crd, marks},
+};
 
 const SERVED_WITHIN: Duration = Duration::from_secs(30);
 
@@ -19,7 +21,7 @@ pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -
     let mut outdated = Vec::new();
     for definition in &definitions {
         let target = crd::target(definition);
-        let live = client.get(&target).await.map_err(|failure| refused(&target, &failure))?;
+        let live = client.get(&target).await.map_err(|error| refused(&target, &error))?;
         let installer = live.as_ref().and_then(|live| live.labels.get(marks::PLUGIN));
         if let Some(other) = installer.filter(|installer| *installer != manifest.name) {
             let advice = format!(
@@ -35,7 +37,7 @@ pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -
             client
                 .write(&target, Request::Apply { body: definition, force }, write.dry())
                 .await
-                .map_err(|failure| refused(&target, &failure))?;
+                .map_err(|error| refused(&target, &error))?;
             outdated.push((target, definition, force));
         }
     }
@@ -43,7 +45,7 @@ pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -
         client
             .write(&target, Request::Apply { body: definition, force }, write)
             .await
-            .map_err(|failure| refused(&target, &failure))?;
+            .map_err(|error| refused(&target, &error))?;
         tracing::info!("installed {target}");
         cache.redefined(definition);
     }
@@ -53,14 +55,19 @@ pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -
     Ok(())
 }
 
+/// Whether a kind that one of the plugin's own CRDs defines is not served.
+pub(crate) fn has_lost_a_crd(informers: &Informers, manifest: &Manifest) -> bool {
+    informers.unserved().iter().any(|kind| manifest.crds.iter().any(|definition| crd::defines(definition, kind)))
+}
+
 /// For tests on a cluster that is someone's own: a CRD that is there already is never changed.
 pub async fn install_missing_crds(client: &Client, manifest: &Manifest) -> Result<(), Fault> {
     let manager = marks::crd_manager(&manifest.name);
     for definition in manifest.completed_crds() {
         let target = crd::target(&definition);
-        if client.get(&target).await.map_err(|failure| refused(&target, &failure))?.is_none() {
+        if client.get(&target).await.map_err(|error| refused(&target, &error))?.is_none() {
             let request = Request::Apply { body: &definition, force: false };
-            client.write(&target, request, Write::by(&manager)).await.map_err(|failure| refused(&target, &failure))?;
+            client.write(&target, request, Write::by(&manager)).await.map_err(|error| refused(&target, &error))?;
             tracing::info!("installed {target}");
             await_served(client, &target, &definition).await?;
         }
@@ -68,17 +75,17 @@ pub async fn install_missing_crds(client: &Client, manifest: &Manifest) -> Resul
     Ok(())
 }
 
-fn refused(target: &Target, failure: &Failure) -> Fault {
-    let fault = failure.fault(format_args!("install {target}"));
-    match failure.code {
-        Some(403) => fault.reason.because(format!(
+fn refused(target: &Target, error: &ApiError) -> Fault {
+    let fault = error.fault(format_args!("install {target}"));
+    match error.kind {
+        ErrorKind::NotGranted | ErrorKind::Forbidden => fault.reason.because(format!(
             "{fault}, or install `peapod inspect --crds` yourself and pass --skip-crds (crds: skip in a Plugin)"
         )),
-        Some(409) => Reason::NotOwned.because(format!(
+        ErrorKind::Conflict | ErrorKind::FieldConflict => Reason::NotOwned.because(format!(
             "{fault}; update it with the tool that installed it, and pass --skip-crds (crds: skip in a Plugin)"
         )),
-        Some(422) => {
-            Reason::Rejected.because(format!("cannot install {target}: {}; correct the plugin's CRD", failure.message))
+        ErrorKind::Invalid if error.code == Some(422) => {
+            Reason::Rejected.because(format!("cannot install {target}: {}; correct the plugin's CRD", error.message))
         }
         _ => fault,
     }
@@ -95,7 +102,7 @@ async fn await_served(client: &Client, target: &Target, definition: &Value) -> R
         .collect();
     let served = async {
         for kind in &kinds {
-            while !matches!(client.discover(kind).await, Ok(Some(_))) {
+            while !matches!(client.resource(kind).await, Ok(Some(_))) {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
         }

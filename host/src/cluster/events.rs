@@ -7,10 +7,10 @@ use std::{
 
 use serde_json::json;
 
-use super::Client;
 use crate::{
+    client::{Api, ApiResult, Client, ErrorKind, Request, Write},
     engine::Decision,
-    execute::{Executed, Reply, Request, Server, Write},
+    execute::Executed,
     model::{
         Event, Key, Kind, Reason, Resource, Severity, Target,
         json::fingerprint,
@@ -87,24 +87,31 @@ pub async fn publish(client: &Client, decision: &Decision, executed: &Executed, 
         }
         sent.push(fingerprint(event));
         let allowed = memory.take_allowance();
-        let result = if allowed { record(client, &regarding, event, last_call.is_some()).await } else { Ok(()) };
+        let result = if allowed { create_event(client, &regarding, event, last_call.is_some()).await } else { Ok(()) };
         if !allowed || result.is_err() {
             // So that it is new again to the next call that has it.
-            memory.last_call.iter_mut().for_each(|known| known.retain(|known| *known != fingerprint(event)));
+            memory.last_call.get_or_insert_default().retain(|known| *known != fingerprint(event));
         }
-        if let Err(failure) = &result
+        if let Err(error) = &result
             && !memory.failing
-            && !failure.message.contains("is being terminated")
+            && error.kind != ErrorKind::NamespaceTerminating
+            && client.check_active().is_ok()
         {
-            tracing::warn!("{}", one_line(&failure.fault("record an Event").message));
+            tracing::warn!("{}", one_line(&error.fault("record an Event").message));
         }
         memory.failing = result.is_err();
     }
 }
 
 /// The name follows from the content, so an Event that recurs is counted rather than duplicated.
-pub async fn record(client: &Client, regarding: &Regarding<'_>, event: &Event, recount: bool) -> Reply<()> {
-    let (Regarding { target: subject, uid, reporter, actor }, note) = (*regarding, cut(&event.note, MAX_NOTE_BYTES));
+pub(crate) async fn create_event(
+    client: &Client,
+    regarding: &Regarding<'_>,
+    event: &Event,
+    recount: bool,
+) -> ApiResult<()> {
+    let Regarding { target: subject, uid, reporter, actor } = *regarding;
+    let note = cut(&event.note, MAX_NOTE_BYTES);
     let severity = match event.severity {
         Severity::Normal => "Normal",
         Severity::Warning => "Warning",
@@ -112,6 +119,7 @@ pub async fn record(client: &Client, regarding: &Regarding<'_>, event: &Event, r
     let identity = digest(&[reporter, uid, severity, &event.reason, &note].join("\0"));
     let namespace = subject.key.namespace.as_deref().unwrap_or("default");
     let target = Target { resource: EVENTS.clone(), key: Key::new(Some(namespace), &format!("peapod.{identity}")) };
+    client.check_namespace(&target)?;
     let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string();
     let body = json!({
         "apiVersion": *EVENTS.kind.api_version,
@@ -134,7 +142,7 @@ pub async fn record(client: &Client, regarding: &Regarding<'_>, event: &Event, r
     });
     let write = Write::by("peapod");
     match client.write(&target, Request::Create(&body), write).await {
-        Err(failure) if failure.is_conflict() => {
+        Err(error) if error.is_conflict() => {
             if recount && let Some(earlier) = client.get(&target).await? {
                 let count = earlier.value()["series"]["count"].as_u64().unwrap_or(1).saturating_add(1);
                 client

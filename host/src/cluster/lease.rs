@@ -3,18 +3,13 @@
 //! Of a lease's 15 parts, a leader renews every 2 and stops acting after 10 without success. A standby looks
 //! once in each part and takes over after 13 with no change, which is within the lease's time of the last renewal.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::Client;
 use crate::{
-    execute::{Reply, Request, Server, Write},
+    client::{Api, ApiResult, Client, Request, Term, Write},
     model::{Key, Kind, Object, Resource, Target, Version, text::one_line},
 };
 
@@ -23,29 +18,6 @@ const RENEW_EVERY: u32 = 2;
 const ACT_FOR: u32 = 10;
 const TAKE_AFTER: u32 = 13;
 const _: () = assert!(ACT_FOR < TAKE_AFTER && TAKE_AFTER + 2 <= PARTS);
-
-/// The time for which this host may act. Once over, it never runs again.
-#[derive(Default)]
-pub struct Term {
-    deadline: Mutex<Option<Instant>>,
-}
-
-impl Term {
-    pub fn is_running(&self) -> bool {
-        self.deadline.lock().is_some_and(|deadline| Instant::now() < deadline)
-    }
-
-    pub fn end(&self) {
-        *self.deadline.lock() = Some(Instant::now());
-    }
-
-    fn extend(&self, until: Instant) {
-        let mut deadline = self.deadline.lock();
-        if deadline.is_none_or(|deadline| Instant::now() < deadline) {
-            *deadline = Some(until);
-        }
-    }
-}
 
 /// One host's bid for one term.
 pub struct Election {
@@ -56,15 +28,15 @@ pub struct Election {
     duration: Duration,
 }
 
-/// How long someone else's Lease has stood still.
+/// The last version of someone else's Lease that this host saw, and since when.
 #[derive(Default)]
 pub(super) struct ObservedLease(Option<(Option<Version>, Instant)>);
 
 impl ObservedLease {
     /// A Lease that vanishes under its holder is waited out like any other.
     pub fn is_free(&mut self, lease: Option<&Object>, usual: Duration) -> bool {
-        let (version, spec) =
-            (lease.map(|lease| lease.version.clone()), lease.map(|lease| lease.value()["spec"].take()));
+        let version = lease.map(|lease| lease.version.clone());
+        let spec = lease.map(|lease| lease.value()["spec"].take());
         let is_vacant = lease.map_or(self.0.is_none(), |lease| holder(lease).is_empty());
         let since = self.0.take().filter(|(seen, _)| *seen == version).map_or_else(Instant::now, |(_, since)| since);
         self.0 = Some((version, since));
@@ -105,8 +77,8 @@ impl Election {
             let news = match timeout(self.part(ACT_FOR / 2), bid).await {
                 Ok(Ok(None)) => return,
                 Ok(Ok(Some(leader))) => format!("standing by: {leader} leads"),
-                Ok(Err(failure)) if failure.is_conflict() => logged.clone(),
-                Ok(Err(failure)) => failure.fault(format_args!("take {}", self.lease)).message,
+                Ok(Err(error)) if error.is_conflict() => logged.clone(),
+                Ok(Err(error)) => error.fault(format_args!("take {}", self.lease)).message,
                 Err(_) => format!("cannot take {}: the server is slow to answer", self.lease),
             };
             if news != logged {
@@ -120,24 +92,24 @@ impl Election {
     /// Returns when the term is over.
     pub async fn hold(&self) {
         let mut known = None;
-        while let Some(deadline) = self.deadline() {
+        while let Some(deadline) = self.term.deadline() {
             let renew = async {
                 sleep(self.part(if known.is_some() { RENEW_EVERY } else { 1 })).await;
                 timeout(self.part(ACT_FOR / 2), self.renew(known.take())).await.ok()?.ok()?
             };
-            known = timeout_at(deadline.into(), renew).await.ok().flatten();
+            known = timeout_at(deadline, renew).await.ok().flatten();
         }
     }
 
     /// Lets a standby take over at once. Nothing of this term may still be on its way to the server.
-    pub async fn resign(&self) -> Reply<()> {
+    pub(crate) async fn step_down(&self) -> ApiResult<()> {
         self.term.end();
         while let Some(lease) = self.client.get(&self.lease).await?.filter(|lease| holder(lease) == self.identity) {
             let mut vacant = lease.value();
             vacant["spec"]["holderIdentity"] = Value::Null;
             match self.client.replace(&self.lease, &vacant).await {
                 // The last renewal may have landed just now.
-                Err(failure) if failure.is_conflict() => {}
+                Err(error) if error.is_conflict() => {}
                 reply => return reply.map(drop),
             }
         }
@@ -148,11 +120,7 @@ impl Election {
         self.duration
     }
 
-    fn deadline(&self) -> Option<Instant> {
-        self.term.deadline.lock().filter(|deadline| Instant::now() < *deadline)
-    }
-
-    async fn renew(&self, known: Option<Arc<Object>>) -> Reply<Option<Arc<Object>>> {
+    async fn renew(&self, known: Option<Arc<Object>>) -> ApiResult<Option<Arc<Object>>> {
         let lease = if known.is_some() { known } else { self.client.get(&self.lease).await? };
         if lease.as_deref().is_some_and(|lease| holder(lease) != self.identity) {
             self.term.end();
@@ -162,8 +130,9 @@ impl Election {
     }
 
     /// The term is counted from before the request, so it ends before anyone who saw the result could take over.
-    async fn store(&self, before: Option<&Object>) -> Reply {
-        let (sent, now) = (Instant::now(), jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string());
+    async fn store(&self, before: Option<&Object>) -> ApiResult {
+        let sent = Instant::now();
+        let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string();
         let mut lease = before.map_or_else(|| blank(&self.lease), Object::value);
         let spec = &mut lease["spec"];
         if spec["holderIdentity"] != self.identity {
@@ -189,7 +158,7 @@ pub(super) fn blank(lease: &Target) -> Value {
 }
 
 /// Fails with a conflict if someone else has written since `lease` was read, or found missing.
-pub(super) async fn swap(client: &Client, target: &Target, lease: &Value) -> Reply {
+pub(super) async fn swap(client: &Client, target: &Target, lease: &Value) -> ApiResult {
     match lease["metadata"]["resourceVersion"].is_null() {
         true => client.write(target, Request::Create(lease), Write::by("peapod")).await,
         false => client.replace(target, lease).await,
@@ -199,17 +168,6 @@ pub(super) async fn swap(client: &Client, target: &Target, lease: &Value) -> Rep
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_late_renewal_does_not_revive_a_term() {
-        let (term, later) = (Term::default(), Instant::now() + Duration::from_secs(3600));
-        assert!(!term.is_running());
-        term.extend(later);
-        assert!(term.is_running());
-        term.end();
-        term.extend(later);
-        assert!(!term.is_running());
-    }
 
     #[test]
     fn a_lease_that_is_deleted_under_its_holder_is_not_free_at_once() {

@@ -1,39 +1,46 @@
-//! Everything that talks to the API server. No other module uses `kube`.
+//! What the host keeps on top of the API client: informers, leases, Events and CRDs.
 //!
-//! Every request has a deadline. An unsynced cache is never taken for an empty one, and every
-//! write goes into the cache at once, so that a subject's next call sees it.
+//! An unsynced cache is never taken for an empty one, and every write goes into the cache at once,
+//! so that a subject's next call sees it.
 
-mod access;
 mod bodies;
 mod budget;
 mod cache;
 mod claim;
-mod client;
-mod collection;
-mod connect;
+mod compat;
 mod crds;
 mod events;
-mod feeds;
-mod follow;
+mod informer;
+mod informers;
 mod lease;
 mod outage;
+mod reflector;
 mod release;
 mod search;
-mod transport;
-mod turns;
-mod watch;
+#[cfg(test)]
+mod tests;
+mod view;
 mod world;
 
-pub use cache::{Cache, Listener};
-pub use claim::Claim;
-pub use client::Client;
-pub use connect::{Connection, connect};
-pub use crds::{install_crds, install_missing_crds};
-pub use events::{EventMemory, Regarding, publish, record};
-pub use feeds::{Feeds, Scope};
-pub use lease::{Election, Term};
-pub use release::{Released, release};
-pub use search::Search;
-pub use turns::Turns;
-pub use watch::Filter;
-pub use world::LiveWorld;
+pub use self::{
+    cache::Cache,
+    claim::Claim,
+    compat::{Listener, record},
+    crds::{install_crds, install_missing_crds},
+    events::{EventMemory, Regarding, publish},
+    informers::{Filter, Scope},
+    lease::Election,
+    release::{Released, release},
+    search::Search,
+    view::View as Feeds,
+    world::LiveWorld,
+};
+pub(crate) use self::{
+    crds::has_lost_a_crd,
+    events::create_event,
+    informer::{Event, Events},
+    informers::Informers,
+    view::View,
+};
+// Their first exported paths.
+pub use crate::client::{Client, Connection, Limiter as Turns, Term, connect};

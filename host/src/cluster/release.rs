@@ -4,9 +4,12 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{Client, Search};
-use crate::execute::{ATTEMPTS, Failure, Reply, Request, Server, Write, metadata_patch};
-use crate::model::{Fault, Object, Target, marks};
+use super::search::Search;
+use crate::{
+    client::{Api, ApiError, ApiResult, Client, Request, Write, metadata_patch},
+    execute::ATTEMPTS,
+    model::{Fault, Object, Target, marks},
+};
 
 /// An object that the plugin held.
 pub struct Released {
@@ -33,7 +36,7 @@ pub async fn release(
         match lift(client, plugin, &target, object, Write { dry_run, ..Write::by("peapod") }).await {
             Ok(false) => {}
             Ok(true) => tell(Ok(Released { target, terminating })),
-            Err(failure) => tell(Err(failure.fault(format_args!("release {target}")))),
+            Err(error) => tell(Err(error.fault(format_args!("release {target}")))),
         }
     }
 }
@@ -45,7 +48,7 @@ async fn lift(
     target: &Target,
     mut object: Arc<Object>,
     write: Write<'_>,
-) -> Reply<bool> {
+) -> ApiResult<bool> {
     for _ in 0..ATTEMPTS {
         let (held, others): (Vec<_>, Vec<_>) =
             object.metadata().finalizers.into_iter().partition(|name| marks::is_finalizer_of(plugin, name));
@@ -54,12 +57,12 @@ async fn lift(
         }
         let patch = metadata_patch(&object, json!({"finalizers": others}));
         match client.write(target, Request::Merge(&patch), write).await {
-            Err(failure) if failure.is_conflict() || failure.is_not_found() => match client.get(target).await? {
+            Err(error) if error.is_conflict() || error.is_not_found() => match client.get(target).await? {
                 Some(newer) => object = newer,
                 None => return Ok(false),
             },
             reply => return reply.map(|_| true),
         }
     }
-    Err(Failure::unanswered("it keeps changing; run the command again"))
+    Err(ApiError::unanswered("it keeps changing; run the command again"))
 }

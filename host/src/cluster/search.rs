@@ -2,29 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use serde::Deserialize;
-
-use super::{Client, client::JSON, collection::Collection};
 use crate::{
-    execute::{Reply, found},
+    client::{ApiResult, Client, Collection, optional},
     model::{Fault, Object, Target},
 };
-
-#[derive(Deserialize)]
-struct Groups {
-    groups: Vec<Group>,
-}
-
-#[derive(Deserialize)]
-struct Group {
-    versions: Vec<GroupVersion>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct GroupVersion {
-    group_version: String,
-}
 
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
@@ -44,16 +25,16 @@ pub struct Findings {
 
 impl Search<'_> {
     pub async fn find(&self, wanted: impl Fn(&Target, &Object) -> bool) -> Findings {
-        let (Self { client, namespace, selector }, mut findings) = (*self, Findings::default());
-        let groups = client.read("/apis".into(), JSON).await.unwrap_or_else(|failure| {
-            findings.faults.push(failure.fault("list the cluster's kinds"));
-            Groups { groups: Vec::new() }
+        let Self { client, namespace, selector } = *self;
+        let mut findings = Findings::default();
+        let versions = client.api_versions().await.unwrap_or_else(|error| {
+            findings.faults.push(error.fault("list the cluster's kinds"));
+            Vec::new()
         });
-        let versions = groups.groups.into_iter().flat_map(|group| group.versions).map(|version| version.group_version);
         let mut searched = HashSet::new();
         for api_version in ["v1".to_owned()].into_iter().chain(versions) {
-            let resources = client.resources(&api_version).await.unwrap_or_else(|failure| {
-                findings.faults.push(failure.fault(format_args!("list the kinds of {api_version}")));
+            let resources = client.resources(&api_version).await.unwrap_or_else(|error| {
+                findings.faults.push(error.fault(format_args!("list the kinds of {api_version}")));
                 Vec::new()
             });
             for resource in resources.into_iter().filter(|resource| resource.namespaced || namespace.is_none()) {
@@ -62,9 +43,9 @@ impl Search<'_> {
                 // Events are many, and nothing holds them. "Not found" is a CRD that was deleted a moment ago.
                 if &*kind.name != "Event"
                     && searched.insert((kind.group().to_owned(), kind.name.clone()))
-                    && let Err(failure) = found(findings.add(collection, &wanted).await)
+                    && let Err(error) = optional(findings.add(collection, &wanted).await)
                 {
-                    findings.faults.push(failure.fault(format_args!("search {kind}")));
+                    findings.faults.push(error.fault(format_args!("search {kind}")));
                 }
             }
         }
@@ -73,7 +54,7 @@ impl Search<'_> {
 }
 
 impl Findings {
-    async fn add(&mut self, collection: Collection<'_>, wanted: &impl Fn(&Target, &Object) -> bool) -> Reply<()> {
+    async fn add(&mut self, collection: Collection<'_>, wanted: &impl Fn(&Target, &Object) -> bool) -> ApiResult<()> {
         let mut next = None;
         loop {
             let page = collection.page(next).await?;

@@ -14,10 +14,10 @@ use anyhow::{Context, Result};
 use http::{Response, StatusCode, header::CONTENT_TYPE};
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
-use parking_lot::Mutex;
 use tokio::{net::TcpListener, task::AbortHandle};
 
-use super::{Daemon, scrape::scrape};
+use super::{scrape::scrape, shared::Daemon};
+use crate::model::Lock;
 
 /// One more closes the oldest, so that idle connections cannot keep the kubelet's probes out.
 const CONNECTIONS: usize = 128;
@@ -26,7 +26,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Admin {
     ready: AtomicBool,
-    daemon: Mutex<Weak<Daemon>>,
+    daemon: Lock<Weak<Daemon>>,
 }
 
 impl Admin {
@@ -68,7 +68,7 @@ impl Admin {
     fn answer(&self, path: &str) -> Response<String> {
         let daemon = self.daemon.lock().upgrade();
         let (status, body) = match path {
-            // Every turn passes the scheduler's lock, so a host that hangs there fails its probe.
+            // Every reconcile takes this lock of the scheduler's, so a host that hangs there fails its probe.
             "/healthz" => (
                 StatusCode::OK,
                 format!("ok: {} plugins\n", daemon.map_or(0, |daemon| daemon.scheduler.all_serving().len())),

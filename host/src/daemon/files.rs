@@ -9,21 +9,23 @@ use std::{
 
 use anyhow::{Result, ensure};
 use futures::future::join_all;
-use parking_lot::Mutex;
 use tokio::{
     sync::Barrier,
     time::{MissedTickBehavior, interval_at, sleep},
 };
 use tracing::{error, info, warn};
 
-use super::{Admin, Daemon, Host, scheduler::Serving};
+use super::{admin::Admin, dispatch, host::Host, serving::Serving, shared::Daemon};
 use crate::{
-    author::{Fetcher, Source},
-    cluster::{Feeds, Scope, Turns, install_crds},
+    client::Limiter,
+    cluster::{Informers, Scope, View, has_lost_a_crd, install_crds},
     egress::Egress,
-    model::{Backoff, Fault, Reason, Settings, text::one_line},
-    oci::Passing,
-    sandbox::Limits,
+    model::{Backoff, Fault, Lock, Reason, Settings, text::one_line},
+    oci::{
+        Passing,
+        source::{Fetcher, Source},
+    },
+    sandbox::{Limits, Plugin},
 };
 
 /// Polling, unlike notification, also sees a swapped link, as in a mounted ConfigMap.
@@ -31,11 +33,13 @@ const POLL: Duration = Duration::from_secs(1);
 /// A file must hold still for this long, so that half of a copy is not loaded.
 const SETTLE: Duration = Duration::from_millis(200);
 const RETRY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(60) };
+/// How often each plugin is checked for a CRD that someone has deleted.
+const CHECK_CRDS: Duration = Duration::from_secs(5);
 /// Each holds a whole component in memory, and a thread.
 const LOADS_AT_ONCE: usize = 4;
 
 /// Which source each plugin's name belongs to.
-type Claims = Mutex<HashMap<String, Source>>;
+type Claims = Lock<HashMap<String, Source>>;
 
 pub struct Options {
     pub sources: Vec<Source>,
@@ -50,22 +54,52 @@ pub struct Options {
 
 /// Fails only if not one plugin can be started.
 pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
-    let (daemon, mut started) = (Daemon::start(&host), true);
+    serve(host, options, None, shutdown).await
+}
+
+pub(crate) async fn serve(
+    host: Host,
+    options: Options,
+    reconcile_timeout: Option<Duration>,
+    shutdown: impl Future<Output = ()>,
+) -> Result<()> {
+    let (daemon, events) = host.start(reconcile_timeout);
+    let mut started = true;
     let end = async {
         tokio::select! {
             () = shutdown => {}
             () = supervise(&daemon, &options, &host.admin) => started = false,
+            () = restore_crds(&daemon), if options.install_crds => {}
         }
     };
-    daemon.dispatch(end).await;
+    dispatch::run(&daemon, events, end).await;
     ensure!(started, "no plugin could be started");
     Ok(())
 }
 
+/// Installs a plugin's CRDs again when one has been deleted, as for a Plugin object. It never returns.
+async fn restore_crds(daemon: &Daemon) {
+    let mut logged = Vec::new();
+    loop {
+        sleep(CHECK_CRDS).await;
+        let mut faults = Vec::new();
+        for Serving { plugin, view, .. } in daemon.scheduler.all_serving().iter().map(Arc::as_ref) {
+            if has_lost_a_crd(&view.informers, &plugin.manifest) {
+                faults.extend(install_crds(&daemon.cache, view.client(), &plugin.manifest).await.err());
+            }
+        }
+        for fault in faults.iter().filter(|fault| !logged.contains(*fault)) {
+            error!("{}", one_line(&fault.message));
+        }
+        logged = faults;
+    }
+}
+
 /// Returns only if every plugin fails its first load.
 async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
-    let (claims, first_loads) = (Claims::default(), Barrier::new(options.sources.len() + 1));
-    let loads = Turns::new(LOADS_AT_ONCE);
+    let claims = Claims::default();
+    let first_loads = Barrier::new(options.sources.len() + 1);
+    let loads = Limiter::new(LOADS_AT_ONCE);
     let files = options.sources.iter().map(|source| PluginFile {
         daemon,
         options,
@@ -73,7 +107,7 @@ async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
         loads: &loads,
         source,
         name: None,
-        trouble: None,
+        failed: None,
     });
     let none_started = async {
         first_loads.wait().await;
@@ -97,11 +131,11 @@ struct PluginFile<'a> {
     daemon: &'a Daemon,
     options: &'a Options,
     claims: &'a Claims,
-    loads: &'a Turns,
+    loads: &'a Limiter,
     source: &'a Source,
     /// The plugin that is in service from this file.
     name: Option<String>,
-    trouble: Option<FailedLoad>,
+    failed: Option<FailedLoad>,
 }
 
 struct FailedLoad {
@@ -127,13 +161,8 @@ impl PluginFile<'_> {
                     if stamp(self.source) != seen {
                         continue;
                     }
-                    (loaded, self.trouble) = (seen, None);
-                } else if self
-                    .trouble
-                    .as_ref()
-                    .and_then(|trouble| trouble.retry_at)
-                    .is_none_or(|at| at > Instant::now())
-                {
+                    (loaded, self.failed) = (seen, None);
+                } else if self.failed.as_ref().and_then(|failed| failed.retry_at).is_none_or(|at| at > Instant::now()) {
                     continue;
                 }
                 self.attempt().await;
@@ -143,7 +172,7 @@ impl PluginFile<'_> {
     }
 
     async fn attempt(&mut self) {
-        let before = self.trouble.take();
+        let before = self.failed.take();
         // Boxed, or each file would keep the room for a load for as long as it is followed.
         let Err(error) = Box::pin(self.load()).await else { return };
         let message = one_line(&format!("{error:#}"));
@@ -155,7 +184,7 @@ impl PluginFile<'_> {
         let in_cluster =
             error.downcast_ref::<Fault>().filter(|fault| fault.reason != Reason::Rejected).map(|_| Duration::ZERO);
         let pause = in_cluster.or(error.downcast_ref::<Passing>().map(|passing| passing.retry_after));
-        self.trouble = Some(FailedLoad {
+        self.failed = Some(FailedLoad {
             message,
             failures,
             retry_at: pause.map(|pause| Instant::now() + pause.max(RETRY.after(failures))),
@@ -163,7 +192,8 @@ impl PluginFile<'_> {
     }
 
     async fn load(&mut self) -> Result<()> {
-        let (Daemon { client, sandbox, cache, scheduler, .. }, options) = (self.daemon, self.options);
+        let Daemon { client, sandbox, cache, scheduler, .. } = self.daemon;
+        let options = self.options;
         let load = async { sandbox.load(options.fetcher.fetch(self.source, None).await?.0, options.limits).await };
         let plugin = self.loads.take(load).await?;
         let name = plugin.manifest.name.clone();
@@ -173,27 +203,41 @@ impl PluginFile<'_> {
         if before.as_ref().is_some_and(|before| before.plugin.digest == plugin.digest) {
             return Ok(());
         }
-        if options.install_crds
-            && let Err(fault) = install_crds(cache, client, &plugin.manifest).await
-        {
+        let informers = Informers::new(cache, Scope::of_user(client.clone(), options.namespace.as_deref()));
+        let prepare = async {
+            if options.install_crds {
+                install_crds(cache, client, &plugin.manifest).await?;
+            }
+            informers.watch_declared(&plugin.manifest, before.as_ref().map(|before| &*before.view.informers))
+        };
+        if let Err(fault) = prepare.await {
             self.claims.lock().retain(|claimed, _| *claimed != name || before.is_some());
             return Err(fault.into());
         }
+        self.serve(plugin, informers, before.as_deref());
+        Ok(())
+    }
 
-        if let Some(renamed) = self.name.replace(name.clone()).filter(|old| *old != name) {
-            scheduler.serve(&renamed, None);
+    fn serve(&mut self, plugin: Plugin, informers: Arc<Informers>, before: Option<&Serving>) {
+        let Daemon { client, scheduler, reconcile_timeout, .. } = self.daemon;
+        let name = &plugin.manifest.name;
+        if let Some(renamed) = self.name.replace(name.clone()).filter(|old| old != name) {
+            if let Some(old) = scheduler.serving(&renamed) {
+                old.cancellation.cancel();
+            }
+            scheduler.remove(&renamed);
             self.claims.lock().remove(&renamed);
         }
         info!(plugin = name, version = plugin.manifest.version, digest = plugin.digest, "serving {}", self.source);
-
-        let scope = Scope::of_user(client.clone(), options.namespace.as_deref());
-        let settings = options.settings.get(&name).cloned().unwrap_or_default();
-        let feeds = Feeds::open(cache, &plugin.manifest, scope, before.as_ref().map(|before| &*before.feeds));
-        scheduler.serve(
-            &name,
-            Some(Arc::new(Serving { plugin: plugin.into(), feeds, settings, egress: options.egress.clone() })),
-        );
-        Ok(())
+        let cancellation = before.map(|before| before.cancellation.clone()).unwrap_or_default();
+        scheduler.serve(&Arc::new(Serving {
+            view: View::over(informers, client.until(&cancellation)).into(),
+            settings: self.options.settings.get(name).cloned().unwrap_or_default(),
+            egress: self.options.egress.clone(),
+            cancellation,
+            reconcile_timeout: *reconcile_timeout,
+            plugin: plugin.into(),
+        }));
     }
 }
 

@@ -2,32 +2,30 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use parking_lot::Mutex;
 use prometheus::{
     Counter, Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry, Result, core::Collector,
     exponential_buckets,
 };
 
-use super::{queue::Timing, results::LastResult, scheduler::ControllerId};
+use super::{controllers::ControllerId, queue::Timing, results::LastResult};
 use crate::{
     execute::{Action, Executed},
-    model::{Blame, Outcome, Reason},
+    model::{Blame, Lock, Outcome, Reason},
     sandbox::Usage,
 };
 
 #[derive(Default)]
 pub struct Metrics {
-    plugins: Mutex<HashMap<Arc<str>, PluginMetrics>>,
+    plugins: Lock<HashMap<Arc<str>, PluginMetrics>>,
     /// The reason of each Plugin's `Ready` condition.
-    pub readiness: Mutex<HashMap<String, String>>,
+    pub readiness: Lock<HashMap<String, String>>,
     /// The Lease's name, and whether this host has it.
-    pub leadership: Mutex<Option<(Arc<str>, bool)>>,
+    pub leadership: Lock<Option<(Arc<str>, bool)>>,
 }
 
-/// One turn.
-#[derive(Default)]
+/// One reconcile.
 pub struct Measured<'a> {
-    pub run: Option<Timing>,
+    pub timing: Timing,
     /// `None` if there was nothing to do.
     pub executed: Option<&'a Executed>,
     pub usage: Option<Usage>,
@@ -62,14 +60,20 @@ pub fn options(name: &str, help: &str, labels: &Labels<'_>) -> Opts {
 }
 
 impl Metrics {
-    pub fn record(&self, role: &ControllerId, turn: &Measured<'_>) {
-        self.with(&role.plugin, &role.controller, |plugin| {
-            plugin.record(turn);
-            plugin.controllers.get(&role.controller).iter().for_each(|controller| controller.record(turn));
+    pub fn record(&self, id: &ControllerId, reconcile: &Measured<'_>) {
+        self.with(&id.plugin, &id.controller, |plugin| {
+            plugin.record(reconcile);
+            if let Some(controller) = plugin.controllers.get(&id.controller) {
+                controller.record(reconcile);
+            }
         });
     }
 
-    /// Whatever was added has either had its turn or is `due`.
+    pub fn is_leading(&self) -> bool {
+        self.leadership.lock().as_ref().is_some_and(|(_, leads)| *leads)
+    }
+
+    /// Whatever was added has either started or is `due`.
     pub fn count_adds(&self, plugin: &str, controller: &str, due: usize) {
         self.with(plugin, controller, |plugin| {
             if let Some(ControllerMetrics { adds, queued, .. }) = plugin.controllers.get(controller) {
@@ -122,8 +126,8 @@ impl PluginMetrics {
         })
     }
 
-    fn record(&self, turn: &Measured<'_>) {
-        let Some(Executed { verdict, changes, .. }) = turn.executed else { return };
+    fn record(&self, reconcile: &Measured<'_>) {
+        let Some(Executed { verdict, changes, .. }) = reconcile.executed else { return };
         for change in changes {
             let action = match change.action {
                 Action::Created => "create",
@@ -135,7 +139,7 @@ impl PluginMetrics {
             };
             self.writes.with_label_values(&[action]).inc();
         }
-        let Some(usage) = turn.usage else { return };
+        let Some(usage) = reconcile.usage else { return };
         self.cpu.inc_by(usage.cpu.as_secs_f64());
         self.memory.observe(usage.memory as f64);
         if let Err(fault) = verdict
@@ -186,30 +190,30 @@ impl ControllerMetrics {
             reconciling: timer(runtime("reconcile_time_seconds", "Time of a reconcile, its writes included."))?,
             adds: IntCounter::with_opts(queue("adds_total", "Subjects that became due."))?,
             retries: IntCounter::with_opts(queue("retries_total", "Subjects that were put back after a failure."))?,
-            queued: timer(queue("queue_duration_seconds", "Time from becoming due to getting a turn."))?,
-            working: timer(queue("work_duration_seconds", "Time of a turn."))?,
+            queued: timer(queue("queue_duration_seconds", "Time from becoming due to being started."))?,
+            working: timer(queue("work_duration_seconds", "Time from being started to being finished."))?,
         })
     }
 
-    fn record(&self, turn: &Measured<'_>) {
-        let Some(Timing { began, waited }) = turn.run else { return };
+    fn record(&self, reconcile: &Measured<'_>) {
+        let Timing { began, waited } = reconcile.timing;
         self.queued.observe(waited.as_secs_f64());
         self.working.observe(began.elapsed().as_secs_f64());
-        let Some(Executed { verdict, .. }) = turn.executed else { return };
+        let Some(Executed { verdict, .. }) = reconcile.executed else { return };
         self.reconciling.observe(began.elapsed().as_secs_f64());
         let result = match LastResult::of(verdict) {
             Some(LastResult::Failing | LastResult::Forbidden) => "error",
             None => "requeue",
-            Some(_) if turn.wakes => "requeue_after",
+            Some(_) if reconcile.wakes => "requeue_after",
             Some(_) => "success",
         };
         self.results.with_label_values(&[result]).inc();
-        let (reason, stalled) =
-            (verdict.as_ref().err().map(|fault| fault.reason), matches!(verdict, Ok(Outcome::Stalled(_))));
+        let reason = verdict.as_ref().err().map(|fault| fault.reason);
+        let stalled = matches!(verdict, Ok(Outcome::Stalled(_)));
         self.errors.inc_by((result == "error").into());
         self.retries.inc_by((result == "error" && !stalled).into());
         self.terminal_errors.inc_by((stalled || reason.is_some_and(|reason| reason.blame() == Blame::Author)).into());
-        self.panics.inc_by((turn.panicked || reason == Some(Reason::Trapped)).into());
+        self.panics.inc_by((reconcile.panicked || reason == Some(Reason::Trapped)).into());
     }
 }
 

@@ -6,28 +6,45 @@ use std::sync::{
 };
 
 use async_trait::async_trait;
-use parking_lot::Mutex;
+use tokio::sync::Mutex;
 
-use super::scheduler::Serving;
+use super::serving::Serving;
 use crate::{
+    client::Api,
     engine::{Outside, Permitted},
-    execute::{Change, store_journal},
-    model::{Fault, Object, Owner, Settings, Target, http},
+    execute::{Change, write_journal},
+    model::{Fault, Lock, Object, Owner, Settings, Target, http},
 };
 
 pub struct LiveOutside {
     serving: Arc<Serving>,
-    changes: Mutex<Vec<Change>>,
-    has_acted: AtomicBool,
+    target: Target,
+    subject: Arc<Object>,
+    changes: Lock<Vec<Change>>,
+    has_sent: AtomicBool,
+    has_journaled: AtomicBool,
+    /// Held while a request with an effect, or a journal entry, is under way.
+    in_flight: Mutex<()>,
 }
 
 impl LiveOutside {
-    pub fn new(serving: Arc<Serving>) -> Self {
-        Self { serving, changes: Mutex::default(), has_acted: false.into() }
+    pub fn new(serving: Arc<Serving>, target: Target, subject: Arc<Object>) -> Self {
+        let (has_sent, has_journaled) = Default::default();
+        Self { serving, target, subject, changes: Lock::default(), has_sent, has_journaled, in_flight: Mutex::new(()) }
+    }
+
+    /// Whether the call has sent a request other than GET and HEAD.
+    pub fn has_sent(&self) -> bool {
+        self.has_sent.load(SeqCst)
     }
 
     pub fn has_acted(&self) -> bool {
-        self.has_acted.load(SeqCst)
+        self.has_sent() || self.has_journaled.load(SeqCst)
+    }
+
+    /// Returns when nothing with an effect is under way.
+    pub async fn settled(&self) {
+        drop(self.in_flight.lock().await);
     }
 
     /// The call's writes to its journal.
@@ -43,9 +60,13 @@ impl Outside for LiveOutside {
     }
 
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure> {
-        let Serving { plugin, feeds, egress, .. } = &*self.serving;
-        feeds.client().check_term().map_err(|failure| http::Failure::NotSent(failure.message))?;
-        self.has_acted.fetch_or(!request.is_read(), SeqCst);
+        let Serving { plugin, view, egress, .. } = &*self.serving;
+        let _in_flight = if request.is_read() { None } else { Some(self.in_flight.lock().await) };
+        view.check_active().map_err(|error| http::Failure::NotSent(error.message))?;
+        if view.cached(&self.target).shows_deletion_of(&self.subject) {
+            return Err(http::Failure::NotSent("the subject was deleted during the call".into()));
+        }
+        self.has_sent.fetch_or(!request.is_read(), SeqCst);
         egress.send(&plugin.manifest.name, request).await
     }
 
@@ -56,8 +77,9 @@ impl Outside for LiveOutside {
         subject: &Object,
         journal: Option<String>,
     ) -> Result<Arc<Object>, Fault> {
-        self.has_acted.store(true, SeqCst);
-        let (stored, changes) = store_journal(&*self.serving.feeds, owner, target, subject, journal).await?;
+        let _in_flight = self.in_flight.lock().await;
+        self.has_journaled.store(true, SeqCst);
+        let (stored, changes) = write_journal(&*self.serving.view, owner, target, subject, journal).await?;
         self.changes.lock().extend(changes);
         Ok(stored)
     }

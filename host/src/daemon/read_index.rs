@@ -117,23 +117,23 @@ mod tests {
             ("no: never matched", select(Some("shop"), "tier=other")),
             ("no: no longer read", get("a")),
         ];
-        let mut wakes = ReadIndex::default();
-        reads.iter().for_each(|(subject, read)| wakes.track(subject, read));
-        wakes.retain(&"no: no longer read", &HashSet::new());
+        let mut index = ReadIndex::default();
+        reads.iter().for_each(|(subject, read)| index.track(subject, read));
+        index.retain(&"no: no longer read", &HashSet::new());
 
         let version = |tier| {
             Some(Object::sample(
                 json!({"metadata": {"name": "a", "namespace": "shop", "labels": {"tier": tier, "peapod.dev/owner": "1"}}}),
             ))
         };
-        let woken = wakes.readers_of(&pod, &Delta { before: version("old"), after: version("new"), listed: false });
+        let woken = index.readers_of(&pod, &Delta { before: version("old"), after: version("new"), listed: false });
         assert_eq!(
             woken,
             reads.iter().map(|(subject, _)| subject).filter(|subject| subject.starts_with("yes")).collect()
         );
 
-        reads.iter().for_each(|(subject, _)| wakes.retain(subject, &HashSet::new()));
-        assert!(wakes.readers.is_empty() && wakes.selectors.is_empty() && wakes.reads.is_empty());
+        reads.iter().for_each(|(subject, _)| index.retain(subject, &HashSet::new()));
+        assert!(index.readers.is_empty() && index.selectors.is_empty() && index.reads.is_empty());
     }
 
     #[test]
@@ -144,18 +144,18 @@ mod tests {
             let count = rng.usize(..4);
             rng.choose_multiple(terms, count).join(",").parse::<Selector>().unwrap()
         }));
-        let mut wakes = ReadIndex::default();
+        let mut index = ReadIndex::default();
         for (subject, selector) in selectors.iter().cloned().enumerate() {
-            wakes.track(&subject, &Read::Selection(Query { kind: pod.clone(), namespace: None, selector }));
+            index.track(&subject, &Read::Selection(Query { kind: pod.clone(), namespace: None, selector }));
         }
         // Others with the same selector must not lose it.
-        (0..100).for_each(|subject| wakes.retain(&subject, &HashSet::new()));
+        (0..100).for_each(|subject| index.retain(&subject, &HashSet::new()));
         for _ in 0..200 {
             let labels =
                 ["a", "b", "c"].into_iter().filter_map(|key| Some((key, *["1", "2", ""].get(rng.usize(..4))?)));
             let object = Object::sample(json!({"metadata": {"labels": HashMap::<_, _>::from_iter(labels)}}));
             let matching = HashSet::from_iter((100..200).filter(|subject| selectors[*subject].matches(&object.labels)));
-            let woken = wakes.readers_of(&pod, &Delta { before: None, after: Some(object), listed: false });
+            let woken = index.readers_of(&pod, &Delta { before: None, after: Some(object), listed: false });
             assert_eq!(woken.into_iter().copied().collect::<HashSet<_>>(), matching);
         }
     }

@@ -1,6 +1,6 @@
-//! How subjects fared in their last turn.
+//! The result of each subject's last reconcile, and the counts of those.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Fault, Outcome, Reason};
 
@@ -13,7 +13,8 @@ pub enum LastResult {
     Forbidden,
 }
 
-#[derive(Clone, Copy, Default, Serialize)]
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+#[serde(default)]
 pub struct Counts {
     pub total: usize,
     pub ready: usize,
@@ -24,7 +25,7 @@ pub struct Counts {
 }
 
 impl LastResult {
-    /// `None` if the turn was overtaken, and so says nothing.
+    /// `None` if a change of the subject ended the reconcile early. The result before it then stands.
     pub fn of(verdict: &Result<Outcome, Fault>) -> Option<Self> {
         match verdict {
             Err(Fault { reason: Reason::Superseded, .. }) => None,
@@ -37,18 +38,18 @@ impl LastResult {
 }
 
 impl Counts {
-    pub fn count(&mut self, standing: LastResult) {
+    pub fn count(&mut self, result: LastResult) {
         self.total += 1;
-        self.forbidden += usize::from(standing == LastResult::Forbidden);
-        *match standing {
+        self.forbidden += usize::from(result == LastResult::Forbidden);
+        *match result {
             LastResult::Ready => &mut self.ready,
             LastResult::Waiting => &mut self.waiting,
             LastResult::Failing | LastResult::Forbidden => &mut self.failing,
         } += 1;
     }
 
-    pub fn sum<'a>(counts_by_controller: impl IntoIterator<Item = &'a Self>) -> Self {
-        counts_by_controller.into_iter().fold(Self::default(), |sum, counts| Self {
+    pub fn sum<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
+        all.into_iter().fold(Self::default(), |sum, counts| Self {
             total: sum.total + counts.total,
             ready: sum.ready + counts.ready,
             waiting: sum.waiting + counts.waiting,

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use prometheus::{Gauge, IntCounter, Registry, Result, TextEncoder, process_collector::ProcessCollector};
 
 use super::{
-    Daemon,
     metrics::{Labels, options},
-    queue::SLOTS_PER_LANE,
+    queue::SLOTS_PER_PLUGIN,
     results::Counts,
-    scheduler::Serving,
+    serving::Serving,
+    shared::Daemon,
 };
 
 /// A registry for one scrape, so that what has gone leaves no series behind.
@@ -32,15 +32,15 @@ pub fn scrape(daemon: Option<&Daemon>) -> Result<String> {
 impl Scrape {
     fn daemon(&self, daemon: &Daemon) -> Result<()> {
         let mut loads: HashMap<String, Load> = HashMap::new();
-        daemon.scheduler.survey(|role, run| {
-            let load = loads.entry(format!("{}/{}", role.plugin, role.controller)).or_default();
-            load.waiting += usize::from(run.is_none());
-            load.running_for.extend(run.map(|run| run.began.elapsed().as_secs_f64()));
+        daemon.scheduler.survey(|id, timing| {
+            let load = loads.entry(format!("{}/{}", id.plugin, id.controller)).or_default();
+            load.waiting += usize::from(timing.is_none());
+            load.running_for.extend(timing.map(|timing| timing.began.elapsed().as_secs_f64()));
         });
         let mut known = HashSet::new();
         for serving in daemon.scheduler.all_serving() {
             let manifest = &serving.plugin.manifest;
-            self.plugin(&serving, Counts::sum(daemon.scheduler.counts_by_controller(&manifest.name).values()))?;
+            self.plugin(&serving, Counts::sum(daemon.scheduler.counts(&manifest.name).values()))?;
             for controller in &manifest.controllers {
                 let name = format!("{}/{}", manifest.name, controller.name);
                 let load = loads.remove(&name).unwrap_or_default();
@@ -76,8 +76,9 @@ impl Scrape {
         daemon.metrics.register(&self.0, |plugin| known.contains(plugin))
     }
 
-    fn plugin(&self, Serving { plugin, feeds, .. }: &Serving, counts: Counts) -> Result<()> {
-        let (name, (used, limit)) = (("plugin", plugin.manifest.name.as_str()), feeds.bytes());
+    fn plugin(&self, Serving { plugin, view, .. }: &Serving, counts: Counts) -> Result<()> {
+        let name = ("plugin", plugin.manifest.name.as_str());
+        let (used, limit) = view.informers.bytes();
         let identity = [name, ("version", &plugin.manifest.version), ("digest", &plugin.digest)];
         self.gauge("peapod_plugin_info", "The running version, and its component's digest.", &identity, 1.0)?;
         for (state, count) in [("ready", counts.ready), ("waiting", counts.waiting), ("failing", counts.failing)] {
@@ -95,23 +96,23 @@ impl Scrape {
 
     fn controller(&self, labels: &Labels<'_>, Load { waiting, running_for }: &Load) -> Result<()> {
         let (running, longest) = (running_for.len() as f64, running_for.iter().copied().fold(0.0, f64::max));
-        self.gauge("controller_runtime_active_workers", "Subjects that are having their turn.", &labels[..2], running)?;
+        self.gauge("controller_runtime_active_workers", "Subjects that are being reconciled.", &labels[..2], running)?;
         self.gauge(
             "controller_runtime_max_concurrent_reconciles",
-            "Turns that a plugin may have at once.",
+            "Reconciles that a plugin may have at once.",
             &labels[..2],
-            SLOTS_PER_LANE as f64,
+            SLOTS_PER_PLUGIN as f64,
         )?;
-        self.gauge("workqueue_depth", "Subjects that wait for a turn.", labels, *waiting as f64)?;
+        self.gauge("workqueue_depth", "Subjects that are due.", labels, *waiting as f64)?;
         self.gauge(
             "workqueue_unfinished_work_seconds",
-            "Time so far of all running turns.",
+            "Time so far of all running reconciles.",
             labels,
             running_for.iter().fold(0.0, |sum, time| sum + time),
         )?;
         self.gauge(
             "workqueue_longest_running_processor_seconds",
-            "Time so far of the oldest running turn.",
+            "Time so far of the oldest running reconcile.",
             labels,
             longest,
         )

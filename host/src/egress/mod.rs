@@ -43,6 +43,11 @@ impl Egress {
         Ok(Self { allowed, client, deadline, threads: Handle::current() })
     }
 
+    /// For one request.
+    pub(crate) fn timeout(&self) -> Duration {
+        self.deadline
+    }
+
     /// No failure quotes more of the URL than its origin: the rest may hold a token.
     pub async fn send(&self, plugin: &str, request: Request) -> Result<Response, Failure> {
         let url =

@@ -6,22 +6,9 @@ use serde_json::{Value, json};
 
 use super::{Permitted, body, gate::Verb, reads::Reader};
 use crate::model::{
-    AmendOptions, Fault, Manager, Object, Reason, Target,
+    AmendOptions, Fault, Object, Part, Reason, Target,
     json::{Members, drop_nulls},
 };
-
-/// The server keeps an object's status apart from the rest, and so an amendment is for one or the other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    Main,
-    Status,
-}
-
-impl Part {
-    pub fn of(manager: &Manager) -> Self {
-        if manager.status.is_some() { Self::Status } else { Self::Main }
-    }
-}
 
 pub struct Amendment {
     pub target: Permitted<Target>,

@@ -5,7 +5,7 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use serde_json::{Value, json};
 
 use super::{
-    Outside, Permitted, Put, Read, Work, World,
+    Deadline, Outside, Permitted, Put, Read, Work, World,
     reads::{Reader, Seen},
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
         status::{Occasion, Report},
         text::{cut, is_qualified_name, is_reason, is_state},
     },
-    sandbox::{Export, Line, Plugin, Ran, Usage},
+    sandbox::{Export, Line, Plugin, Ran, Reservation, Usage},
 };
 
 /// One controller, one subject, and what they can see.
@@ -37,7 +37,10 @@ pub struct Decision {
     controller: usize,
     pub owner: Owner,
     pub target: Permitted<Target>,
+    /// The version that the call's last journal entry made, or else `seen`.
     pub subject: Arc<Object>,
+    /// The version that the call was given.
+    pub(crate) seen: Arc<Object>,
     pub report: Report,
     pub work: Work,
     pub events: Vec<Event>,
@@ -65,8 +68,8 @@ impl Decision {
     pub fn request_stands(&self, later: &Object) -> bool {
         let request = |subject: &Object| {
             let Value::Object(mut body) = subject.value() else { return Value::Null };
-            let (mut annotations, labels) =
-                (subject.metadata().annotations, body.get("metadata").map(|metadata| metadata["labels"].clone()));
+            let labels = body.get("metadata").map(|metadata| metadata["labels"].clone());
+            let mut annotations = subject.metadata().annotations;
             annotations.retain(|key, _| !marks::is_holder(key));
             body.retain(|name, _| name != "status" && subject.generation.is_none());
             body.insert(
@@ -79,8 +82,7 @@ impl Decision {
             });
             own.fold(body.into(), without)
         };
-        matches!(self.report.occasion, Occasion::Deletion | Occasion::Release)
-            || request(later) == request(&self.subject)
+        matches!(self.report.occasion, Occasion::Deletion | Occasion::Release) || request(later) == request(&self.seen)
     }
 }
 
@@ -88,23 +90,54 @@ impl Case {
     pub fn controller(&self) -> &Controller {
         &self.plugin.manifest.controllers[self.controller]
     }
+
+    /// Whether deciding it takes a call of the plugin.
+    pub(crate) fn needs_call(&self) -> bool {
+        matches!(self.occasion(), Some((_, Some(_))))
+    }
+
+    fn occasion(&self) -> Option<(Occasion, Option<Export>)> {
+        let controller = self.controller();
+        let held = self.owner.holds(&self.subject);
+        Some(match (self.subject.terminating, controller.subjects.matches(&self.subject)) {
+            // Nothing is created under a subject that is being deleted.
+            (true, _) if !held => return None,
+            (true, _) => (Occasion::Deletion, controller.finalizer.then_some(Export::Finalize)),
+            (false, false) => (Occasion::Release, (controller.finalizer && held).then_some(Export::Finalize)),
+            (false, true) if controller.finalizer && !held => (Occasion::Hold, None),
+            (false, true) => (Occasion::Reconcile, Some(Export::Reconcile)),
+        })
+    }
 }
 
 /// `None` means that the object is not, or no longer, this controller's business.
 pub async fn decide(case: Case) -> Option<Decision> {
-    let (controller, held) = (case.controller(), case.owner.holds(&case.subject));
-    let (occasion, export) = match (case.subject.terminating, controller.subjects.matches(&case.subject)) {
-        // Nothing is created under a subject that is being deleted.
-        (true, _) if !held => return None,
-        (true, _) => (Occasion::Deletion, controller.finalizer.then_some(Export::Finalize)),
-        (false, false) => (Occasion::Release, (controller.finalizer && held).then_some(Export::Finalize)),
-        (false, true) if controller.finalizer && !held => (Occasion::Hold, None),
-        (false, true) => (Occasion::Reconcile, Some(Export::Reconcile)),
-    };
+    decide_reserved(case, None, None).await
+}
+
+/// The same, for a caller that has waited for an instance before reading the subject, or that has a deadline.
+pub(crate) async fn decide_reserved(
+    case: Case,
+    mut reservation: Option<Reservation>,
+    deadline: Option<Deadline>,
+) -> Option<Decision> {
+    let (occasion, export) = case.occasion()?;
+    // Before the clock is read.
+    if export.is_some() && reservation.is_none() {
+        reservation = Some(case.plugin.reserve().await);
+    }
     let reader = Arc::new(Reader::new(case));
     let case = &reader.case;
-    let Ran { outcome, mut plan, log, usage } = match export {
-        Some(export) => case.plugin.call(export, &case.controller().name, reader.clone()).await,
+    let late = async {
+        match deadline {
+            Some(deadline) => deadline.reached().await,
+            None => std::future::pending().await,
+        }
+    };
+    let Ran { outcome, mut plan, log, usage } = match export.zip(reservation) {
+        Some((export, reservation)) => {
+            case.plugin.call_until(reservation, export, &case.controller().name, reader.clone(), late).await
+        }
         None => Ran { outcome: Ok(Outcome::Done), plan: Plan::default(), log: Vec::new(), usage: None },
     };
     for (object, _) in plan.objects.iter().filter(|(object, _)| object.get("kind").is_some_and(|kind| kind == "Secret"))
@@ -125,7 +158,7 @@ pub async fn decide(case: Case) -> Option<Decision> {
             (Err(fault), Work::default())
         }
     };
-    if occasion == Occasion::Release && !held && !has_traces(case, &work) {
+    if occasion == Occasion::Release && !case.owner.holds(&case.subject) && !has_traces(case, &work) {
         if work.cleanup.is_ok() {
             return None;
         }
@@ -145,6 +178,7 @@ pub async fn decide(case: Case) -> Option<Decision> {
         owner: case.owner.clone(),
         target: reader.gate().subject(),
         subject: reader.newest_subject(),
+        seen: case.subject.clone(),
         report: Report {
             verdict: verdict.map(|outcome| outcome.map_message(clean)).map_err(|fault| secrets.redact_fault(&fault)),
             occasion,

@@ -5,18 +5,25 @@
 mod amendment;
 mod body;
 mod child;
+mod deadline;
 mod decide;
 mod gate;
 mod reads;
 mod step;
+#[cfg(test)]
+mod tests;
 mod work;
 mod world;
 
-pub use amendment::{Amendment, Part};
+pub use amendment::Amendment;
 pub use body::fold_string_data;
 pub use child::{Child, controller_reference};
+pub(crate) use deadline::Deadline;
+pub(crate) use decide::decide_reserved;
 pub use decide::{Case, Decision, decide};
 pub use gate::Permitted;
 pub use step::{Step, step};
 pub use work::{Cleanup, Finalizer, Put, Work};
 pub use world::{Outside, Query, Read, World};
+
+pub use crate::model::managers::Part;

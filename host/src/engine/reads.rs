@@ -19,6 +19,8 @@ use crate::{
 
 /// Each read stays in the host's memory for as long as it can wake the subject.
 const MAX_READS: usize = 10_000;
+/// Of Secrets, whose values must be learned so that they can be masked.
+const YIELD_AFTER_BYTES: usize = 128 << 10;
 
 pub struct Reader {
     pub case: Case,
@@ -39,9 +41,10 @@ pub struct Seen {
 
 impl Reader {
     pub fn new(case: Case) -> Self {
-        let (subject, journal) = (case.subject.clone().into(), Journal::of(&case.subject, &case.owner).into());
+        let subject = case.subject.clone().into();
+        let journal = Journal::of(&case.subject, &case.owner).into();
         let reader = Self { now: case.outside.now(), case, seen: Mutex::default(), subject, journal };
-        reader.show(reader.case.owner.subject.kind(), [&reader.case.subject]);
+        reader.note_seen(reader.case.owner.subject.kind(), &reader.case.subject);
         // Children wake their subject whether or not the plugin looks at them.
         let children = Read::Children(reader.case.owner.id.clone());
         reader.case.world.track(&children);
@@ -104,17 +107,27 @@ impl Reader {
         Ok(())
     }
 
-    fn show<'a>(&self, kind: &Kind, objects: impl IntoIterator<Item = &'a Arc<Object>>) {
-        let controller = self.case.controller();
-        let removable = controller.removes.iter().chain(&controller.owns).any(|grant| grant.kind == *kind);
-        let mut seen = self.seen.lock();
+    /// Notes what the call is about to be given. An epoch cannot interrupt the host, so this yields by itself.
+    async fn show(&self, kind: &Kind, objects: &[Arc<Object>]) {
+        let mut bytes = 0;
         for object in objects {
-            if kind.is_secret() {
-                seen.secrets.learn(object.value().get("data"), None);
+            self.note_seen(kind, object);
+            bytes += if kind.is_secret() { object.json().len() } else { 0 };
+            if bytes > YIELD_AFTER_BYTES {
+                bytes = 0;
+                tokio::task::yield_now().await;
             }
-            if removable {
-                seen.objects.insert(Reference { kind: kind.clone(), key: object.key.clone() }, object.clone());
-            }
+        }
+    }
+
+    fn note_seen(&self, kind: &Kind, object: &Arc<Object>) {
+        let controller = self.case.controller();
+        let mut seen = self.seen.lock();
+        if kind.is_secret() {
+            seen.secrets.learn(object.value().get("data"), None);
+        }
+        if controller.removes.iter().chain(&controller.owns).any(|grant| grant.kind == *kind) {
+            seen.objects.insert(Reference { kind: kind.clone(), key: object.key.clone() }, object.clone());
         }
     }
 }
@@ -128,7 +141,7 @@ impl Observer for Reader {
     async fn children(&self, kind: Kind) -> Result<Vec<Arc<Object>>, Fault> {
         let mut children = self.labelled(&kind).await?;
         children.retain(|child| self.case.owner.owns(child));
-        self.show(&kind, &children);
+        self.show(&kind, &children).await;
         Ok(children)
     }
 
@@ -136,7 +149,7 @@ impl Observer for Reader {
         let target = self.gate().object(Verb::Read, &reference).await?;
         self.track(Read::Object(target.reference()))?;
         let object = self.case.world.get(&target).await?;
-        self.show(&reference.kind, &object);
+        self.show(&reference.kind, object.as_slice()).await;
         Ok(object)
     }
 
@@ -145,7 +158,7 @@ impl Observer for Reader {
         let query = self.gate().query(kind, namespace.as_deref(), selector).await?;
         self.track(Read::Selection((*query).clone()))?;
         let objects = self.case.world.select(&query).await?;
-        self.show(&query.kind, &objects);
+        self.show(&query.kind, &objects).await;
         Ok(objects)
     }
 

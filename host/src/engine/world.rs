@@ -43,7 +43,8 @@ pub trait Outside: Send + Sync {
         rand::fill(bytes);
     }
     async fn send(&self, request: http::Request) -> Result<http::Response, http::Failure>;
-    /// Stores a journal, or with `None` erases it, on exactly this version of the subject. Returns the next version.
+    /// Stores a journal, or with `None` erases it, unless the uid, the spec or the journal of `subject` has
+    /// changed. Returns the version that it made.
     async fn store_journal(
         &self,
         owner: &Owner,

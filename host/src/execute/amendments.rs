@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    Reply,
     drift::{Applied, Intended},
-    found,
     writer::{ATTEMPTS, Writer},
 };
 use crate::{
+    client::{ApiResult, ErrorKind, optional},
     engine::Amendment,
     model::{Fault, Object, Owner, Reason},
 };
@@ -25,37 +24,39 @@ pub async fn amend(
     }
     memory.admit(&intended)?;
     let before = writer.newest(&amendment.live);
-    let after = apply(writer, amendment).await.map_err(|failure| {
-        let fault = failure.fault(format_args!("amend {}", *amendment.target));
+    let after = apply(writer, amendment).await.map_err(|error| {
+        let fault = error.fault(format_args!("amend {}", *amendment.target));
         let advice = r#"leave those fields to their manager, or have the plugin set "force""#;
-        if failure.is_field_conflict() { fault.reason.because(format!("{fault}; {advice}")) } else { fault }
+        if error.kind == ErrorKind::FieldConflict { fault.reason.because(format!("{fault}; {advice}")) } else { fault }
     })?;
-    after.iter().for_each(|after| memory.wrote(&intended, Some(&before), after));
+    if let Some(after) = after {
+        memory.wrote(&intended, Some(&before), &after);
+    }
     Ok(())
 }
 
 pub async fn withdraw(writer: &mut Writer<'_>, withdrawal: &Amendment) -> Result<(), Fault> {
-    let Err(failure) = apply(writer, withdrawal).await else { return Ok(()) };
+    let Err(error) = apply(writer, withdrawal).await else { return Ok(()) };
     let attempt = format!("withdraw the amendment of {}", *withdrawal.target);
-    Err(match failure.fault(&attempt) {
+    Err(match error.fault(&attempt) {
         Fault { reason: Reason::Rejected, .. } => {
             let advice = "take the field over with `kubectl apply --server-side --force-conflicts`";
-            Reason::Rejected.because(format!("cannot {attempt}: {}; {advice}", failure.message))
+            Reason::Rejected.because(format!("cannot {attempt}: {}; {advice}", error.message))
         }
         fault => fault,
     })
 }
 
 /// `None` if the object has gone meanwhile, which leaves nothing to amend.
-async fn apply(writer: &mut Writer<'_>, amendment: &Amendment) -> Reply<Option<Arc<Object>>> {
+async fn apply(writer: &mut Writer<'_>, amendment: &Amendment) -> ApiResult<Option<Arc<Object>>> {
     for _ in 1..ATTEMPTS {
-        match found(writer.amend(amendment).await) {
-            Err(failure) if failure.is_conflict() => {}
+        match optional(writer.amend(amendment).await) {
+            Err(error) if error.is_conflict() => {}
             reply => return reply,
         }
         if !writer.refresh(&amendment.target, &amendment.live).await? {
             return Ok(None);
         }
     }
-    found(writer.amend(amendment).await)
+    optional(writer.amend(amendment).await)
 }

@@ -2,11 +2,11 @@
 
 use super::{
     drift::{Applied, Intended},
-    failure::Failure,
     refusals,
     writer::Writer,
 };
 use crate::{
+    client::ApiError,
     engine::{Child, Decision, Part, Step, step},
     model::{Fault, Reason},
 };
@@ -18,7 +18,7 @@ pub async fn ensure(
     memory: &mut Applied,
 ) -> Result<(), Fault> {
     let target = &child.target;
-    let failed = |verb: &'static str| move |failure: Failure| failure.fault(format_args!("{verb} {}", **target));
+    let failed = |verb: &'static str| move |error: ApiError| error.fault(format_args!("{verb} {}", **target));
     let intended = Intended::new(target, &decision.owner.manager, Part::Main, &child.body);
     let mut live = child.live.clone();
 
@@ -35,27 +35,29 @@ pub async fn ensure(
                 if child.owner_reference().is_some() && before.metadata().controller().is_none() {
                     confirm_subject(writer, decision).await?;
                 }
-                let failure = match writer.apply(target, &child.body, &before).await {
+                let error = match writer.apply(target, &child.body, &before).await {
                     Ok(after) => {
                         memory.wrote(&intended, Some(&before), &after);
                         return Ok(());
                     }
-                    Err(failure) => failure,
+                    Err(error) => error,
                 };
-                let Some(patch) = refusals::emptying_patch(child, &before, &failure) else {
-                    return Err(refusals::explain(writer, child, &failure).await);
+                let Some(patch) = refusals::emptying_patch(child, &before, &error) else {
+                    return Err(refusals::explain_update(writer, child, &error).await);
                 };
                 live = Some(writer.edit(target, &before, patch).await.map_err(failed("update"))?);
             }
             Step::Create => {
+                let refused = |error| refusals::explain_create(decision, child, &error);
+                writer.api.check_namespace(target).map_err(refused)?;
                 memory.admit(&intended)?;
                 if memory.is_known() {
                     confirm_subject(writer, decision).await?;
                 }
                 match writer.create(target, &child.body).await {
-                    Err(failure) if failure.is_conflict() => live = writer.get(target).await.map_err(failed("read"))?,
+                    Err(error) if error.is_conflict() => live = writer.get(target).await.map_err(failed("read"))?,
                     created => {
-                        memory.wrote(&intended, None, &*created.map_err(failed("create"))?);
+                        memory.wrote(&intended, None, &*created.map_err(refused)?);
                         return Ok(());
                     }
                 }
@@ -79,5 +81,5 @@ pub async fn ensure(
 /// Undoing that work would refill a deleted subject, or doom a child that was meant to be orphaned.
 async fn confirm_subject(writer: &mut Writer<'_>, decision: &Decision) -> Result<(), Fault> {
     let subject = writer.reread_subject(decision).await?;
-    if subject.terminating == decision.subject.terminating { Ok(()) } else { Err(Fault::superseded()) }
+    if subject.terminating == decision.seen.terminating { Ok(()) } else { Err(Fault::superseded()) }
 }

@@ -15,8 +15,8 @@ use crate::{
 /// Drift is undone at once this many times in a row. After that it is a fight.
 const FREE_CORRECTIONS: u32 = 5;
 const FIGHT: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_secs(300) };
-/// An object left alone for this long, beyond any delay, starts with a clean slate.
-const TRUCE: Duration = Duration::from_secs(60);
+/// An object left alone for this long, beyond any delay, starts its count again.
+const RESET_AFTER: Duration = Duration::from_secs(60);
 
 /// One apply that the plan asks for.
 pub struct Intended<'a> {
@@ -64,7 +64,7 @@ pub struct Applied {
 
 struct Fight {
     corrections: u32,
-    truce_ends: Instant,
+    next_correction: Instant,
     rivals: Vec<Box<str>>,
 }
 
@@ -80,7 +80,7 @@ impl Applied {
 
     /// When a correction that is being held back may be made.
     pub fn held_until(&self) -> Option<Instant> {
-        self.fight.as_ref().map(|fight| fight.truce_ends).filter(|end| *end > Instant::now())
+        self.fight.as_ref().map(|fight| fight.next_correction).filter(|end| *end > Instant::now())
     }
 
     /// Refuses a correction that comes too soon. A changed plan is never held back.
@@ -108,7 +108,7 @@ impl Applied {
     pub fn wrote(&mut self, intended: &Intended<'_>, before: Option<&Object>, after: &Object) {
         let changed = before.is_none_or(|before| !before.is_same_version(after));
         if self.sent == Some(intended.sent) && changed {
-            let recent = self.fight.take().filter(|fight| fight.truce_ends.elapsed() < TRUCE);
+            let recent = self.fight.take().filter(|fight| fight.next_correction.elapsed() < RESET_AFTER);
             let corrections = recent.map_or(0, |fight| fight.corrections).saturating_add(1);
             let delay =
                 corrections.checked_sub(FREE_CORRECTIONS).map_or(Duration::ZERO, |excess| FIGHT.after(excess + 1));
@@ -119,7 +119,7 @@ impl Applied {
             let lost_fields =
                 managers.filter(|manager| *manager.name != *intended.manager && !after.managers.contains(manager));
             let rivals = lost_fields.map(|manager| manager.name.clone()).collect();
-            self.fight = Some(Fight { corrections, truce_ends: Instant::now() + delay, rivals }.into());
+            self.fight = Some(Fight { corrections, next_correction: Instant::now() + delay, rivals }.into());
         }
         (self.sent, self.held) = (Some(intended.sent), intended.held(after));
     }

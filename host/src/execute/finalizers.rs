@@ -1,17 +1,11 @@
-//! The host's own entries in a subject's metadata: its finalizer and its journal.
-
-use std::sync::Arc;
+//! Adds and lifts a controller's finalizer. The journal goes with it.
 
 use serde_json::{Value, json};
 
-use super::{
-    Change, Server,
-    failure::Failure,
-    writer::{ATTEMPTS, Writer},
-};
+use super::writer::{ATTEMPTS, Writer};
 use crate::{
-    engine::{Decision, Permitted},
-    model::{Fault, Object, Owner, Target},
+    engine::Decision,
+    model::{Fault, Object},
 };
 
 pub async fn add(writer: &mut Writer<'_>, decision: &Decision) -> Result<(), Fault> {
@@ -61,24 +55,4 @@ async fn edit(
         }
     }
     Err(Fault::superseded())
-}
-
-/// Stores a journal during a call, on exactly the version of the subject that the call has seen.
-pub async fn store_journal(
-    server: &dyn Server,
-    owner: &Owner,
-    target: &Permitted<Target>,
-    subject: &Object,
-    journal: Option<String>,
-) -> Result<(Arc<Object>, Vec<Change>), Fault> {
-    let mut writer = Writer::new(server, owner);
-    let failed = |failure: Failure| match failure.is_conflict() || failure.is_not_found() {
-        true => Fault::superseded(),
-        false => failure.fault(format_args!("write the journal of {}", **target)),
-    };
-    let stored = writer
-        .edit_metadata(target, subject, json!({"annotations": {&owner.holder: journal}}))
-        .await
-        .map_err(failed)?;
-    Ok((stored, writer.changes))
 }

@@ -24,21 +24,21 @@ impl WritesInFlight {
     }
 
     pub fn forget_old(&mut self) {
-        self.0.retain(|_, (_, decided)| decided.elapsed() < FORGOTTEN_AFTER);
+        self.0.retain(|_, (_, given_up)| given_up.elapsed() < FORGOTTEN_AFTER);
     }
 
     pub fn open_until(&self) -> Option<Instant> {
-        self.0.values().map(|(_, decided)| *decided).max().filter(|decided| *decided > Instant::now())
+        self.0.values().map(|(_, given_up)| *given_up).max().filter(|given_up| *given_up > Instant::now())
     }
 
-    /// Fails unless the cache was right about them all. It is then, for the next reconcile.
+    /// Reads each target past the cache. Fails if one exists, so that the next reconcile sees it and cleans it up.
     pub async fn settle(&mut self, writer: &mut Writer<'_>) -> Result<(), Fault> {
         if self.open_until().is_some() {
             return Err(Reason::Unavailable.because("waiting for a write that failed, and may still take effect"));
         }
         let mut any_exists = false;
         for (target, _) in self.0.values() {
-            let live = writer.get(target).await.map_err(|failure| failure.fault(format_args!("read {}", **target)))?;
+            let live = writer.get(target).await.map_err(|error| error.fault(format_args!("read {}", **target)))?;
             any_exists |= live.is_some();
         }
         self.0.clear();

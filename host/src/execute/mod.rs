@@ -1,19 +1,29 @@
-//! Carries decisions out on a [`Server`]. The daemon, `diff` and `test` differ only in the server.
+//! Carries decisions out through an `Api`. The daemon, `diff` and `test` differ only in what is behind that.
 
 mod amendments;
+mod checkpoint;
 mod children;
+mod compat;
 mod drift;
-mod failure;
 mod finalizers;
 mod in_flight;
+mod journal;
 mod refusals;
 mod run;
-mod server;
 mod status;
+#[cfg(test)]
+mod tests;
 mod writer;
 
-pub use failure::Failure;
-pub use finalizers::store_journal;
-pub use run::{Executed, Memory, execute};
-pub use server::{Reply, Request, Server, Write, found, is_gone, metadata_patch};
-pub use writer::{ATTEMPTS, Action, Change, create_only};
+pub(crate) use self::{checkpoint::Bounds, journal::write_journal, run::carry_out};
+pub use self::{
+    compat::{execute, store_journal},
+    run::{Executed, Memory},
+    writer::{ATTEMPTS, Action, Change, create_only},
+};
+// Their first exported paths.
+pub use crate::client::{
+    Request, Write,
+    compat::{Failure, Reply, Server, found},
+    is_gone, metadata_patch,
+};

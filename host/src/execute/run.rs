@@ -3,14 +3,17 @@
 use std::{collections::HashMap, time::Instant};
 
 use super::{
-    Change, Server, amendments, children,
+    amendments,
+    checkpoint::{Bounds, Checkpoint},
+    children,
     drift::Applied,
     finalizers,
     in_flight::WritesInFlight,
     status::{self, StatusMemory},
-    writer::{ATTEMPTS, Writer},
+    writer::{ATTEMPTS, Change, Writer},
 };
 use crate::{
+    client::Api,
     engine::{Cleanup, Decision, Finalizer, Put},
     model::{
         Event, Fault, Outcome, Reason, Severity,
@@ -26,7 +29,7 @@ pub struct Memory {
     applied: Vec<(Box<str>, Applied)>,
     status: StatusMemory,
     in_flight: WritesInFlight,
-    /// Reconciles in a row.
+    /// How many reconciles in a row a change of the subject has ended early.
     superseded: usize,
     /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
     cleanup_fault: Option<Fault>,
@@ -42,30 +45,34 @@ pub struct Executed {
     pub resume_at: Option<Instant>,
 }
 
-pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memory) -> Executed {
+pub(crate) async fn carry_out(api: &dyn Api, decision: &Decision, memory: &mut Memory, mut bounds: Bounds) -> Executed {
     if memory.uid != decision.subject.uid {
         *memory = Memory { uid: decision.subject.uid.clone(), ..Memory::default() };
     }
     memory.in_flight.forget_old();
-    let mut run =
-        Executor { writer: Writer::new(server, &decision.owner), decision, report: decision.report.clone(), memory };
-    run.writer.is_overdue = run.memory.superseded >= ATTEMPTS;
-    if let Err(fault) = run.write().await {
-        run.fail(&fault);
+    let mut writer = Writer::new(api, &decision.owner);
+    // Or steady edits would keep the end of a long plan from ever being written.
+    writer.is_overdue = memory.superseded >= ATTEMPTS;
+    bounds.outlasts_edits |= writer.is_overdue;
+    let checkpoint = Checkpoint::new(api, decision, bounds);
+    let mut executor = Executor { writer, checkpoint, decision, report: decision.report.clone(), memory };
+    if let Err(fault) = executor.write().await {
+        executor.fail(&fault);
     }
-    run.memory.superseded = if run.is_superseded() { run.memory.superseded + 1 } else { 0 };
-    let mut events: Vec<Event> = run.transition().into_iter().collect();
-    if !run.is_superseded() {
-        events.extend(decision.events.iter().cloned().chain(verdict_event(&run.report)));
+    executor.memory.superseded = if executor.is_superseded() { executor.memory.superseded + 1 } else { 0 };
+    let mut events: Vec<Event> = executor.transition().into_iter().collect();
+    if !executor.is_superseded() {
+        events.extend(decision.events.iter().cloned().chain(verdict_event(&executor.report)));
     }
-    let in_flight_until = run.memory.in_flight.open_until().filter(|_| decision.work.finalizer == Finalizer::Lift);
+    let in_flight_until = executor.memory.in_flight.open_until().filter(|_| decision.work.finalizer == Finalizer::Lift);
     let resume_at =
-        run.memory.applied.iter().filter_map(|(_, applied)| applied.held_until()).chain(in_flight_until).min();
-    Executed { verdict: run.report.verdict, changes: run.writer.changes, events, resume_at }
+        executor.memory.applied.iter().filter_map(|(_, applied)| applied.held_until()).chain(in_flight_until).min();
+    Executed { verdict: executor.report.verdict, changes: executor.writer.changes, events, resume_at }
 }
 
 struct Executor<'a> {
     writer: Writer<'a>,
+    checkpoint: Checkpoint<'a>,
     decision: &'a Decision,
     report: Report,
     memory: &'a mut Memory,
@@ -105,42 +112,60 @@ impl Executor<'_> {
 
     /// One refusal does not stop the rest.
     async fn put_all(&mut self) -> Result<(), Fault> {
-        let (decision, writer) = (self.decision, &mut self.writer);
-        if decision.work.finalizer == Finalizer::Add {
-            finalizers::add(writer, decision).await?;
+        if self.decision.work.finalizer == Finalizer::Add {
+            self.checkpoint.pass_for_status()?;
+            finalizers::add(&mut self.writer, self.decision).await?;
         }
         let mut earlier: HashMap<_, _> = self.memory.applied.drain(..).collect();
-        self.memory.applied = Vec::with_capacity(decision.work.puts.len());
+        self.memory.applied = Vec::with_capacity(self.decision.work.puts.len());
         let mut faults = Vec::new();
-        for put in &decision.work.puts {
+        for put in &self.decision.work.puts {
             let identity = Box::from(put.identity().as_str());
-            let mut memory = earlier.remove(&identity).unwrap_or_default();
-            let written = match put {
-                Put::Child(child) => children::ensure(writer, decision, child, &mut memory).await,
-                Put::Amendment(amendment) => amendments::amend(writer, &decision.owner, amendment, &mut memory).await,
-            };
-            self.memory.applied.push((identity, memory));
-            if written.as_ref().is_err_and(|fault| fault.reason == Reason::Unavailable)
-                && put.outlives(&decision.subject)
-            {
-                self.memory.in_flight.add(put.target(), writer.deadline());
-            }
-            match written {
-                Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
-                written => faults.extend(written.err()),
+            let mut applied = earlier.remove(&identity).unwrap_or_default();
+            let result = self.put(put, &mut applied).await;
+            self.memory.applied.push((identity, applied));
+            match result {
+                Ok(refusal) => faults.extend(refusal),
+                Err(stop) => {
+                    // The next reconcile most likely plans the rest again.
+                    self.memory.applied.extend(earlier);
+                    return Err(stop);
+                }
             }
         }
         Fault::combine(&faults).map_or(Ok(()), Err)
     }
 
+    /// Returns the server's refusal, if any. An error ends the plan.
+    async fn put(&mut self, put: &Put, applied: &mut Applied) -> Result<Option<Fault>, Fault> {
+        let Self { writer, checkpoint, decision, memory, .. } = self;
+        checkpoint.pass(writer.newest(&decision.subject))?;
+        let written = match put {
+            Put::Child(child) => children::ensure(writer, decision, child, applied).await,
+            Put::Amendment(amendment) => amendments::amend(writer, &decision.owner, amendment, applied).await,
+        };
+        if matches!(put, Put::Amendment(amendment) if amendment.live.uid == decision.subject.uid) {
+            checkpoint.confirm(writer.newest(&decision.subject));
+        }
+        match written {
+            Err(fault) if fault.reason == Reason::Superseded => Err(fault),
+            Err(fault) if fault.reason == Reason::Unavailable && put.outlives(&decision.subject) => {
+                memory.in_flight.add(put.target(), writer.api.timeout());
+                Ok(Some(fault))
+            }
+            written => Ok(written.err()),
+        }
+    }
+
     async fn clean_up(&mut self, cleanup: &[Cleanup]) -> Result<(), Fault> {
         let mut faults = Vec::new();
         for step in cleanup {
+            self.checkpoint.pass(self.writer.newest(&self.decision.subject))?;
             faults.extend(match step {
                 Cleanup::Withdraw(withdrawal) => amendments::withdraw(&mut self.writer, withdrawal).await.err(),
                 Cleanup::Delete { target, live, grace_seconds } => {
                     let deleted = self.writer.delete(target, live, *grace_seconds).await;
-                    deleted.err().map(|failure| failure.fault(format_args!("delete {}", **target)))
+                    deleted.err().map(|error| error.fault(format_args!("delete {}", **target)))
                 }
             });
         }
@@ -157,6 +182,7 @@ impl Executor<'_> {
         if self.is_superseded() {
             return Ok(());
         }
+        self.checkpoint.pass_for_status()?;
         let written = self.write_report().await;
         if let Err(fault) = &written
             && fault.reason == Reason::Rejected
@@ -174,7 +200,8 @@ impl Executor<'_> {
 
     /// Where status holds the state, the Event follows the write that changed it, so it comes once.
     fn transition(&self) -> Option<Event> {
-        let (state, subject) = (self.report.phase.clone()?, &self.decision.subject);
+        let state = self.report.phase.clone()?;
+        let subject = &self.decision.subject;
         let note = if self.report.conventional {
             let [before, after] =
                 [subject, &self.writer.newest(subject)].map(|subject| subject.status().remove("phase"));

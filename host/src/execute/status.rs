@@ -17,16 +17,17 @@ pub async fn write(
     report: &Report,
     memory: &mut StatusMemory,
 ) -> Result<(), Fault> {
-    let now = rfc3339(writer.now());
+    let now = rfc3339(writer.api.now());
     for _ in 0..ATTEMPTS {
         let subject = writer.newest(&decision.subject);
-        let (stored, next) = (subject.status(), report.next_status(&subject, &decision.owner.manager, &now));
+        let stored = subject.status();
+        let next = report.next_status(&subject, &decision.owner.manager, &now);
         if next == stored || memory.0 == Some((fingerprint(&next), fingerprint(&stored))) {
             return Ok(());
         }
         let reply = writer.replace_status(&decision.target, &next, &subject).await;
         // The unknown field may be in the cached spec, if the CRD has dropped it since.
-        if reply.as_ref().is_err_and(|failure| failure.code == Some(400))
+        if reply.as_ref().is_err_and(|error| error.code == Some(400))
             && writer.refresh(&decision.target, &subject).await.is_ok()
             && writer.newest(&subject).json() != subject.json()
         {

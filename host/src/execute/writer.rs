@@ -1,11 +1,11 @@
 //! Makes one decision's writes, each to a permitted target, and keeps the cache and a record in step.
 
-use std::{collections::HashMap, fmt, sync::Arc, time::Duration};
+use std::{collections::HashMap, fmt, sync::Arc};
 
 use serde_json::{Value, json};
 
-use super::{Failure, Reply, Request, Server, Write, found, is_gone, metadata_patch};
 use crate::{
+    client::{Api, ApiError, ApiResult, CREATE_ONLY, Request, Write, is_gone, metadata_patch, optional},
     engine::{Amendment, Decision, Part, Permitted},
     model::{Fault, Object, Owner, Stamp, Target, json::Members, status::Occasion},
 };
@@ -47,26 +47,18 @@ impl fmt::Display for Change {
 }
 
 pub struct Writer<'a> {
-    server: &'a dyn Server,
+    pub api: &'a dyn Api,
     owner: &'a Owner,
     /// By uid, the last version of each object that this writer has seen.
     newest: HashMap<Box<str>, Arc<Object>>,
     pub changes: Vec<Change>,
-    /// The subject changes faster than its reconciles end, as one with a heartbeat does, and would otherwise never be pruned.
+    /// The subject is edited more often than it can be reconciled, and would otherwise never be pruned.
     pub is_overdue: bool,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(server: &'a dyn Server, owner: &'a Owner) -> Self {
-        Self { server, owner, newest: HashMap::new(), changes: Vec::new(), is_overdue: false }
-    }
-
-    pub fn now(&self) -> jiff::Timestamp {
-        self.server.now()
-    }
-
-    pub fn deadline(&self) -> Duration {
-        self.server.deadline()
+    pub fn new(api: &'a dyn Api, owner: &'a Owner) -> Self {
+        Self { api, owner, newest: HashMap::new(), changes: Vec::new(), is_overdue: false }
     }
 
     pub fn newest(&self, object: &Arc<Object>) -> Arc<Object> {
@@ -74,7 +66,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Whether this very object still exists. If so, [`Self::newest`] is up to date.
-    pub async fn refresh(&mut self, target: &Permitted<Target>, object: &Object) -> Reply<bool> {
+    pub async fn refresh(&mut self, target: &Permitted<Target>, object: &Object) -> ApiResult<bool> {
         Ok(self.get(target).await?.is_some_and(|live| live.uid == object.uid))
     }
 
@@ -82,7 +74,7 @@ impl<'a> Writer<'a> {
     pub async fn reread_subject(&mut self, decision: &Decision) -> Result<Arc<Object>, Fault> {
         let Decision { target, subject, .. } = decision;
         let exists =
-            self.refresh(target, subject).await.map_err(|failure| failure.fault(format_args!("read {}", **target)))?;
+            self.refresh(target, subject).await.map_err(|error| error.fault(format_args!("read {}", **target)))?;
         if exists { Ok(self.newest(subject)) } else { Err(Fault::superseded()) }
     }
 
@@ -98,9 +90,11 @@ impl<'a> Writer<'a> {
     }
 
     /// Reads past the cache, and shows it the result: a stranger's change must not pass for the echo of a later write.
-    pub async fn get(&mut self, target: &Permitted<Target>) -> Reply<Option<Arc<Object>>> {
-        let live = self.server.get(target).await?;
-        live.iter().for_each(|live| self.learn(target, live, true));
+    pub async fn get(&mut self, target: &Permitted<Target>) -> ApiResult<Option<Arc<Object>>> {
+        let live = self.api.get(target).await?;
+        if let Some(live) = &live {
+            self.learn(target, live, true);
+        }
         Ok(live)
     }
 
@@ -108,12 +102,12 @@ impl<'a> Writer<'a> {
     pub async fn settle(
         &mut self,
         decision: &Decision,
-        reply: Reply,
+        reply: ApiResult,
         attempt: &str,
     ) -> Result<Option<Arc<Object>>, Fault> {
-        let failed = |failure: Failure| failure.fault(format_args!("{attempt} {}", *decision.target));
+        let failed = |error: ApiError| error.fault(format_args!("{attempt} {}", *decision.target));
         match reply {
-            Err(failure) if failure.is_conflict() || failure.is_not_found() => {
+            Err(error) if error.is_conflict() || error.is_not_found() => {
                 let exists = self.refresh(&decision.target, &decision.subject).await.map_err(failed)?;
                 if exists { Ok(None) } else { Err(Fault::superseded()) }
             }
@@ -122,60 +116,61 @@ impl<'a> Writer<'a> {
     }
 
     /// Fails with a conflict if the name is taken.
-    pub async fn create(&mut self, target: &Permitted<Target>, body: &Value) -> Reply {
+    pub async fn create(&mut self, target: &Permitted<Target>, body: &Value) -> ApiResult {
         let body = create_only(body);
-        let created = self.server.write(target, Request::Apply { body: &body, force: true }, self.write()).await?;
+        let created = self.api.write(target, Request::Apply { body: &body, force: true }, self.write()).await?;
         Ok(self.record(Action::Created, target, None, created))
     }
 
     /// Whether the server would accept `body` as a new object, once the name is free.
-    pub async fn dry_run_create(&self, target: &Permitted<Target>, body: &Value) -> Reply<()> {
-        match self.server.write(target, Request::Create(body), self.write().dry()).await {
+    pub async fn dry_run_create(&self, target: &Permitted<Target>, body: &Value) -> ApiResult<()> {
+        match self.api.write(target, Request::Create(body), self.write().dry()).await {
             // The name is checked last, after validation and admission.
-            Err(failure) if failure.code != Some(409) => Err(failure),
+            Err(error) if !error.is_conflict() => Err(error),
             _ => Ok(()),
         }
     }
 
     /// Never creates, and never reaches a successor of `live`.
-    pub async fn apply(&mut self, target: &Permitted<Target>, body: &Value, live: &Object) -> Reply {
+    pub async fn apply(&mut self, target: &Permitted<Target>, body: &Value, live: &Object) -> ApiResult {
         let applied = self
-            .server
+            .api
             .write(target, Request::Apply { body: &with_metadata(body, "uid", &live.uid), force: true }, self.write())
             .await?;
         Ok(self.record(Action::Updated, target, Some(live), applied))
     }
 
     /// An apply to a status ignores the uid, so there the version guards it.
-    pub async fn amend(&mut self, amendment: &Amendment) -> Reply {
-        let (Amendment { target, part, body, force, .. }, live) = (amendment, self.newest(&amendment.live));
+    pub async fn amend(&mut self, amendment: &Amendment) -> ApiResult {
+        let Amendment { target, part, body, force, .. } = amendment;
+        let live = self.newest(&amendment.live);
         let body = match part {
             Part::Main => with_metadata(body, "uid", &live.uid),
             Part::Status => with_metadata(body, "resourceVersion", &live.version.0),
         };
         let amended = self
-            .server
+            .api
             .write(target, Request::Apply { body: &body, force: *force }, Write::by(&self.owner.amender).to(*part))
             .await?;
         Ok(self.record(Action::Amended, target, Some(&live), amended))
     }
 
     /// Changes the metadata of exactly this version of an object.
-    pub async fn edit_metadata(&mut self, target: &Permitted<Target>, live: &Object, metadata: Value) -> Reply {
-        let edited = self.server.write(target, Request::Merge(&metadata_patch(live, metadata)), self.write()).await?;
+    pub async fn edit_metadata(&mut self, target: &Permitted<Target>, live: &Object, metadata: Value) -> ApiResult {
+        let edited = self.api.write(target, Request::Merge(&metadata_patch(live, metadata)), self.write()).await?;
         Ok(self.record(Action::Marked, target, Some(live), edited))
     }
 
     /// Likewise for a merge patch of its content.
-    pub async fn edit(&mut self, target: &Permitted<Target>, live: &Object, mut patch: Value) -> Reply {
+    pub async fn edit(&mut self, target: &Permitted<Target>, live: &Object, mut patch: Value) -> ApiResult {
         patch["metadata"] = metadata_patch(live, json!({}))["metadata"].take();
-        let edited = self.server.write(target, Request::Merge(&patch), self.write()).await?;
+        let edited = self.api.write(target, Request::Merge(&patch), self.write()).await?;
         Ok(self.record(Action::Updated, target, Some(live), edited))
     }
 
-    pub async fn replace_status(&mut self, target: &Permitted<Target>, status: &Members, live: &Object) -> Reply {
+    pub async fn replace_status(&mut self, target: &Permitted<Target>, status: &Members, live: &Object) -> ApiResult {
         let replaced =
-            self.server.write(target, Request::ReplaceStatus(live, status), self.write().to(Part::Status)).await?;
+            self.api.write(target, Request::ReplaceStatus(live, status), self.write().to(Part::Status)).await?;
         Ok(self.record(Action::Reported, target, Some(live), replaced))
     }
 
@@ -185,11 +180,11 @@ impl<'a> Writer<'a> {
         target: &Permitted<Target>,
         live: &Arc<Object>,
         grace_seconds: Option<u32>,
-    ) -> Reply<Option<Arc<Object>>> {
-        let reply = match found(
-            self.server.write(target, Request::Delete { uid: &live.uid, grace_seconds }, self.write()).await,
+    ) -> ApiResult<Option<Arc<Object>>> {
+        let reply = match optional(
+            self.api.write(target, Request::Delete { uid: &live.uid, grace_seconds }, self.write()).await,
         ) {
-            Err(failure) if failure.is_conflict() => None,
+            Err(error) if error.is_conflict() => None,
             reply => reply?,
         };
         let Some(reply) = reply else { return Ok(None) };
@@ -220,14 +215,14 @@ impl<'a> Writer<'a> {
     }
 
     fn learn(&mut self, target: &Target, object: &Arc<Object>, exists: bool) {
-        self.server.learn(target.kind(), object, exists);
+        self.api.learn(target.kind(), object, exists);
         self.newest.insert(object.uid.clone(), object.clone());
     }
 }
 
-/// For an apply that must fail if the object exists: no stored object has this version, and creating ignores it.
+/// For an apply that must fail if the object exists.
 pub fn create_only(body: &Value) -> Value {
-    with_metadata(body, "resourceVersion", "1")
+    with_metadata(body, "resourceVersion", CREATE_ONLY)
 }
 
 fn with_metadata(body: &Value, field: &str, value: &str) -> Value {

@@ -20,6 +20,23 @@ pub struct Manager {
     pub status: Option<Box<StatusFields>>,
 }
 
+/// The server keeps an object's status apart from the rest, and so a write is for one or the other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Main,
+    Status,
+}
+
+impl Part {
+    pub fn of(manager: &Manager) -> Self {
+        if manager.status.is_some() { Self::Status } else { Self::Main }
+    }
+
+    pub(crate) fn subresource(self) -> Option<&'static str> {
+        (self == Self::Status).then_some("status")
+    }
+}
+
 /// The parts of a status that a manager wrote.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct StatusFields {

@@ -11,8 +11,12 @@ use super::Fault;
 const SHORTEST: usize = 4;
 /// Only this much of a value is compared, which bounds the work for each byte of text.
 const COMPARED: usize = 256;
+/// Only this much of a value is spelt out. Escaping megabytes of binary data would take longer than the call.
+const SPELT: usize = 4 * COMPARED;
 /// No message is shown beyond this, so no more is searched.
 const MESSAGE_BYTES: usize = 8 << 10;
+/// As in `\u001b`.
+const WIDEST_ESCAPE: usize = 6;
 const MASK: &str = "[redacted]";
 
 /// Every spelling of the secret values seen so far: its beginning, and its whole length.
@@ -27,24 +31,41 @@ impl Secrets {
         }
         for encoded in texts(data) {
             if encoded.len() > SHORTEST {
-                self.add(encoded);
+                self.add(encoded, 0);
             }
-            if let Ok(bytes) = STANDARD.decode(encoded) {
-                self.learn_text(&String::from_utf8_lossy(&bytes));
+            match STANDARD.decode(encoded).map(String::from_utf8) {
+                Ok(Ok(text)) => self.learn_text(&text),
+                Ok(Err(binary)) => self.learn_binary(binary.as_bytes()),
+                Err(_) => {}
             }
         }
         texts(string_data).for_each(|plain| self.learn_text(plain));
     }
 
     pub fn learn_text(&mut self, plain: &str) {
-        if plain.trim().len() < SHORTEST {
+        let trimmed = plain.trim();
+        if trimmed.len() < SHORTEST {
             return;
         }
-        // Error messages quote what they could not read, as JSON or as Rust does.
-        let quoted = [Value::from(plain.trim()).to_string(), format!("{:?}", plain.trim())];
-        quoted.iter().for_each(|quoted| self.add(&quoted[1..quoted.len() - 1]));
-        self.add(plain.trim());
-        self.add(&STANDARD.encode(plain));
+        let (head, rest) = trimmed.split_at(trimmed.floor_char_boundary(SPELT));
+        self.add(head, rest.len());
+        self.add_quoted(head, rest.bytes().map(escaped_width).sum());
+
+        // Whole groups of three bytes, so that the beginning has no padding.
+        let (head, rest) = plain.as_bytes().split_at(plain.len().min(SPELT / 3 * 3));
+        self.add(&STANDARD.encode(head), rest.len().div_ceil(3) * 4);
+    }
+
+    /// A program shows it with replacement characters. How long that gets is overestimated, so more is masked, never less.
+    fn learn_binary(&mut self, bytes: &[u8]) {
+        if bytes.trim_ascii().len() <= SPELT {
+            return self.learn_text(&String::from_utf8_lossy(bytes));
+        }
+        let head = String::from_utf8_lossy(&bytes.trim_ascii_start()[..SPELT]);
+        let longest_rest = bytes.len() * WIDEST_ESCAPE;
+        self.add(head.trim_start(), longest_rest);
+        self.add_quoted(head.trim_start(), longest_rest);
+        self.add(&STANDARD.encode(head.as_bytes()), longest_rest);
     }
 
     pub fn redact_fault(&self, fault: &Fault) -> Fault {
@@ -73,9 +94,17 @@ impl Secrets {
         clean
     }
 
-    fn add(&mut self, spelling: &str) {
-        let length = self.0.entry(spelling.as_bytes()[..spelling.len().min(COMPARED)].into()).or_default();
-        *length = spelling.len().max(*length);
+    /// Error messages quote what they could not read, as JSON or as Rust does.
+    fn add_quoted(&mut self, head: &str, rest: usize) {
+        for quoted in [Value::from(head).to_string(), format!("{head:?}")] {
+            self.add(&quoted[1..quoted.len() - 1], rest);
+        }
+    }
+
+    /// A spelling that begins with `head`, and goes on for `rest` more bytes.
+    fn add(&mut self, head: &str, rest: usize) {
+        let length = self.0.entry(head.as_bytes()[..head.len().min(COMPARED)].into()).or_default();
+        *length = (head.len() + rest).max(*length);
     }
 
     /// The length of the secret that `text` begins with, or 0. In sorted order, it shares a beginning with the text's predecessor.
@@ -88,6 +117,15 @@ impl Secrets {
             text = &text[..known.iter().zip(text).take_while(|(a, b)| a == b).count()];
         }
         0
+    }
+}
+
+/// How many bytes one byte of text takes when it is quoted: exactly for ordinary ASCII, and at most for the rest.
+fn escaped_width(byte: u8) -> usize {
+    match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' => 2,
+        b' '..=b'~' => 1,
+        _ => WIDEST_ESCAPE,
     }
 }
 
@@ -108,6 +146,28 @@ mod tests {
             assert!(values.iter().all(|value| !clean.contains(value)), "{values:?} {clean}");
             assert_eq!(clean == text, values.iter().all(|value| !text.contains(value)));
             assert_eq!(secrets.redact(&values[3]), MASK);
+        }
+    }
+
+    #[test]
+    fn a_long_value_is_masked_whole_in_every_spelling_and_ordinary_text_exactly() {
+        let mut rng = fastrand::Rng::with_seed(7);
+        let ordinary: &[&[u8]] = &[b"a", b"Z", b"\n", b"\"", b"\\", b" "];
+        let unusual: &[&[u8]] = &[b"a", b"\0", b"\x1b", b"\x7f", "\u{300}".as_bytes(), "\u{10ffff}".as_bytes()];
+        let binary: &[&[u8]] = &[b"a", b"\0", b"\xff", b"\xe2", b"\x80", b"\n"];
+        for alphabet in [ordinary, unusual, binary].repeat(30) {
+            let bytes = Vec::from_iter((0..rng.usize(300..4000)).map(|_| *rng.choice(alphabet).unwrap())).concat();
+            let mut secrets = Secrets::default();
+            secrets.learn(Some(&json!({"key": STANDARD.encode(&bytes)})), None);
+            let text = String::from_utf8_lossy(&bytes);
+            let quoted = [Value::from(text.trim()).to_string(), format!("{:?}", text.trim())];
+            let unquoted = quoted.map(|quoted| quoted[1..quoted.len() - 1].to_owned());
+            for spelling in unquoted.into_iter().chain([text.trim().to_owned(), STANDARD.encode(&bytes)]) {
+                assert_eq!(secrets.redact(&format!("<{spelling}")), "<[redacted]");
+                if alphabet == ordinary {
+                    assert_eq!(secrets.redact(&format!("<{spelling}>")), "<[redacted]>");
+                }
+            }
         }
     }
 

@@ -24,6 +24,15 @@ enum Test {
 impl Selector {
     const MAX_BYTES: usize = 4096;
 
+    /// Matches the objects that have this label, with any value.
+    pub(crate) fn has(key: &str) -> Self {
+        Self([(key.to_owned(), Test::Exists)].into())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The labels that every match has.
     pub fn required(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter_map(|(key, test)| match test {

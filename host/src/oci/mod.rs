@@ -12,6 +12,7 @@ mod request;
 mod retry;
 mod routes;
 mod signature;
+pub(crate) mod source;
 
 use std::{path::PathBuf, sync::Arc};
 

@@ -16,6 +16,7 @@ use super::{
     credentials::Login,
     layout::MAX_DOCUMENT_BYTES,
     request::Request,
+    retry::UntrustedRegistry,
     retry::{Passing, parse_retry_after, retrying},
     routes::is_loopback,
 };
@@ -139,7 +140,7 @@ impl Remote {
             let mut secure = request.clone();
             let _ = secure.url.set_scheme("https");
             match self.send(&secure).await {
-                Err(error) if !error.to_string().contains("certificate") => *self.is_plain.lock() = true,
+                Err(error) if !error.is::<UntrustedRegistry>() => *self.is_plain.lock() = true,
                 answer => (request, reply) = (secure, answer),
             }
         }

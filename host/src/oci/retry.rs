@@ -5,6 +5,7 @@ use std::{error::Error, fmt, time::Duration};
 use anyhow::Result;
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
+use crate::client::tls_error;
 use crate::model::Backoff;
 
 const ATTEMPTS: u32 = 4;
@@ -20,15 +21,29 @@ pub struct Passing {
     pub retry_after: Duration,
 }
 
+/// The registry speaks TLS, with a certificate that is not trusted.
+#[derive(Debug)]
+pub(super) struct UntrustedRegistry(String);
+
+impl fmt::Display for UntrustedRegistry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Error for UntrustedRegistry {}
+
 impl Passing {
     pub(super) fn unanswered(registry: &str, error: reqwest::Error) -> anyhow::Error {
         let error = error.without_url();
         let cause =
             std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last().unwrap_or(&error);
         let message = format!("no answer from {registry}: {cause}");
-        match &message {
-            said if said.contains("certificate") => anyhow::anyhow!("{message}; pass its authority with --registry-ca"),
-            said if said.contains("corrupt message") => {
+        match tls_error(&error) {
+            Some(rustls::Error::InvalidCertificate(_)) => {
+                UntrustedRegistry(format!("{message}; pass its authority with --registry-ca")).into()
+            }
+            Some(rustls::Error::InvalidMessage(_)) => {
                 anyhow::anyhow!("{message}; if it has no TLS, pass --plain-http {registry}")
             }
             _ if error.is_builder() => anyhow::anyhow!(message),

@@ -5,8 +5,9 @@ use serde_json::Value;
 
 use super::{Difference, Preview, Subject, dry_run::DryRun, hold};
 use crate::{
+    client::{Api, Request, Write},
     engine::decide,
-    execute::{Memory, Request, Server, Write, execute},
+    execute::{Bounds, Memory, carry_out},
     fixture::{Recorder, hide, without_marks},
     model::{Fault, LAST_APPLIED, Outcome, crd, marks},
 };
@@ -29,25 +30,24 @@ impl Previewed {
 
 impl Preview {
     pub async fn diff_crds(&self) -> Result<Vec<Difference>> {
-        let (server, manager) = (DryRun::new(self.feeds.client()), marks::crd_manager(&self.plugin.manifest.name));
+        let (server, manager) = (DryRun::new(self.view.client()), marks::crd_manager(&self.plugin.manifest.name));
         for definition in self.plugin.manifest.completed_crds() {
             let target = crd::target(&definition);
             let applied =
                 server.write(&target, Request::Apply { body: &definition, force: true }, Write::by(&manager)).await;
-            applied
-                .map_err(|failure| failure.fault(format_args!("try {target}; pass --skip-crds to leave CRDs out")))?;
+            applied.map_err(|error| error.fault(format_args!("try {target}; pass --skip-crds to leave CRDs out")))?;
         }
         Ok(visible(server.into_differences()))
     }
 
-    /// One turn with dry runs. `None` if the object is not the controller's business.
+    /// One reconcile with dry runs. `None` if the object is not the controller's business.
     pub async fn diff(&self, subject: &Subject) -> Result<Option<Previewed>> {
         let Some(mut case) = self.case(subject).await? else { return Ok(None) };
         let recorder = Recorder::attach(&mut case);
         let (target, before, case) = (case.owner.subject.clone(), case.subject.value(), hold(case)?);
         let Some(decision) = decide(case).await else { return Ok(None) };
-        let server = DryRun::new(self.feeds.client());
-        let verdict = execute(&server, &decision, &mut Memory::default()).await.verdict;
+        let server = DryRun::new(self.view.client());
+        let verdict = carry_out(&server, &decision, &mut Memory::default(), Bounds::default()).await.verdict;
         let held = Difference { target, before, after: decision.subject.value() };
         let mut differences = visible([held].into_iter().chain(server.into_differences()).collect());
         let secrets: Vec<Value> = differences

@@ -7,8 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::Client,
-    execute::{Failure, Reply, Request, Server, Write},
+    client::{Api, ApiError, ApiResult, Client, Request, Write},
     fixture::overlay,
     model::{Object, Target, json::without},
 };
@@ -63,13 +62,13 @@ impl<'a> DryRun<'a> {
 }
 
 #[async_trait]
-impl Server for DryRun<'_> {
-    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>> {
+impl Api for DryRun<'_> {
+    async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>> {
         self.client.get(target).await
     }
 
-    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply {
-        let parse = |text: &str| Object::parse(target.kind(), text).map(Arc::new).map_err(Failure::unanswered);
+    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult {
+        let parse = |text: &str| Object::parse(target.kind(), text).map(Arc::new).map_err(ApiError::unanswered);
         let (before, after) = match request {
             _ if write.dry_run => return self.client.write(target, request, write).await,
             Request::Apply { body, .. } if self.is_premature(target) => (Value::Null, parse(&body.to_string())?),
@@ -85,7 +84,7 @@ impl Server for DryRun<'_> {
                 Arc::new(
                     object
                         .edited(target.kind(), |object| object["status"] = status.clone().into())
-                        .map_err(Failure::unanswered)?,
+                        .map_err(ApiError::unanswered)?,
                 ),
             ),
             _ => (

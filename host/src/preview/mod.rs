@@ -2,6 +2,7 @@
 
 mod diff;
 mod dry_run;
+pub(crate) mod flight_recorder;
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,21 +12,20 @@ use tokio::sync::Notify;
 
 pub use self::{diff::Previewed, dry_run::Difference};
 use crate::{
-    cluster::{Cache, Client, Feeds, Filter, Listener, LiveWorld, Scope, Search},
+    client::{Api, Client},
+    cluster::{Cache, Informers, LiveWorld, Scope, Search, View},
     egress::Egress,
     engine::{Case, Outside, Permitted, Read, decide},
     fixture::{Capture, Recorder},
-    model::{
-        Delta, Fault, Kind, Object, Owner, Reason, Settings, Target, http, json::object_at, marks, text::one_line,
-    },
+    model::{Fault, Object, Owner, Reason, Settings, Target, http, json::object_at, marks, text::one_line},
     sandbox::Plugin,
 };
 
 pub struct Preview {
     pub plugin: Arc<Plugin>,
-    feeds: Arc<Feeds>,
+    view: Arc<View>,
     outside: Arc<ReadOnly>,
-    changes: Arc<Changes>,
+    changes: Arc<Notify>,
     namespace: Option<String>,
 }
 
@@ -41,26 +41,33 @@ impl Preview {
         settings: Settings,
         egress: Egress,
     ) -> Self {
-        let (manifest, changes) = (&plugin.manifest, Arc::new(Changes::default()));
+        let manifest = &plugin.manifest;
         let roams =
             manifest.controllers.iter().flat_map(|controller| controller.grants()).any(|grant| grant.any_namespace);
-        let (cache, scope) = (
-            Cache::new(client.clone(), changes.clone()),
-            Scope::of_user(client, namespace.as_deref().filter(|_| !roams)),
-        );
-        let feeds = Feeds::open(&cache, manifest, scope, None);
-        Self { changes, namespace, ..Self::over(feeds, plugin, settings, egress.into()) }
+        let (cache, mut events) = Cache::start(client.clone(), usize::MAX);
+        let changes = Arc::new(Notify::new());
+        let changed = changes.clone();
+        client.spawn(async move {
+            while events.recv().await.is_some() {
+                changed.notify_one();
+            }
+        });
+        let informers = Informers::new(&cache, Scope::of_user(client, namespace.as_deref().filter(|_| !roams)));
+        // This cache has room for any number.
+        let _ = informers.watch_declared(manifest, None);
+        let view = View::of(informers).into();
+        Self { changes, namespace, ..Self::over(view, plugin, settings, egress.into()) }
     }
 
     /// On watches that are open already.
-    pub fn over(feeds: Arc<Feeds>, plugin: Arc<Plugin>, settings: Settings, egress: Arc<Egress>) -> Self {
+    pub fn over(view: Arc<View>, plugin: Arc<Plugin>, settings: Settings, egress: Arc<Egress>) -> Self {
         let outside = Arc::new(ReadOnly {
             plugin: plugin.manifest.name.clone(),
             settings,
             egress,
-            client: feeds.client().clone(),
+            client: view.client().clone(),
         });
-        Self { plugin, feeds, outside, changes: Arc::default(), namespace: None }
+        Self { plugin, view, outside, changes: Arc::default(), namespace: None }
     }
 
     /// Every object of the controllers' kinds, or of the one kind that is named as kubectl would name it.
@@ -68,7 +75,7 @@ impl Preview {
         let (mut subjects, mut known) = (Vec::new(), kind.is_none());
         for (index, controller) in self.plugin.manifest.controllers.iter().enumerate() {
             let own = &controller.subjects.kind;
-            let listed = self.feeds.list(own).await?;
+            let listed = self.view.list(own).await?;
             let names = [Some(&*own.name), listed.as_ref().map(|(resource, _)| resource.plural.as_str())];
             let spellings =
                 names.into_iter().flatten().flat_map(|name| [name.to_owned(), format!("{name}.{}", own.group())]);
@@ -93,7 +100,7 @@ impl Preview {
     /// The children of kinds or controllers that this version has dropped. Kinds that cannot be listed are left out.
     pub async fn abandoned(&self) -> Vec<Target> {
         let search =
-            Search { client: self.feeds.client(), namespace: self.namespace.as_deref(), selector: marks::OWNER };
+            Search { client: self.view.client(), namespace: self.namespace.as_deref(), selector: marks::OWNER };
         let findings = search.find(|target, object| self.plugin.manifest.abandons(target.kind(), object)).await;
         findings.faults.iter().for_each(|fault| tracing::debug!("{}", one_line(&fault.message)));
         findings.objects.into_iter().map(|(target, _)| target).collect()
@@ -118,13 +125,13 @@ impl Preview {
 
     /// Waits until something that the plugin could read has changed, and the changes that follow from it are in.
     pub async fn next_change(&self) {
-        self.changes.0.notified().await;
+        self.changes.notified().await;
         tokio::time::sleep(Duration::from_millis(300)).await;
     }
 
     async fn case(&self, (controller, target): &Subject) -> Result<Option<Case>, Fault> {
-        let world = Arc::new(LiveWorld { feeds: self.feeds.clone(), on_read: |_: &Read| {} });
-        self.feeds.case(&self.plugin, *controller, target.clone(), world, self.outside.clone()).await
+        let world = Arc::new(LiveWorld { feeds: self.view.clone(), on_read: |_: &Read| {} });
+        self.view.case(&self.plugin, *controller, target.clone(), world, self.outside.clone()).await
     }
 }
 
@@ -145,19 +152,6 @@ fn hold(case: Case) -> Result<Case> {
     Ok(Case { subject: subject.into(), ..case })
 }
 
-#[derive(Default)]
-struct Changes(Notify);
-
-impl Listener for Changes {
-    fn changed(&self, _: &Kind, _: Filter, _: &Delta) {
-        self.0.notify_one();
-    }
-
-    fn availability_changed(&self, _: &Kind) {
-        self.0.notify_one();
-    }
-}
-
 struct ReadOnly {
     plugin: String,
     settings: Settings,
@@ -175,7 +169,7 @@ impl Outside for ReadOnly {
         if !request.is_read() {
             return Err(http::Failure::NotSent("a preview sends only GET and HEAD".into()));
         }
-        self.client.check_term().map_err(|failure| http::Failure::NotSent(failure.message))?;
+        self.client.check_active().map_err(|error| http::Failure::NotSent(error.message))?;
         self.egress.send(&self.plugin, request).await
     }
 

@@ -82,7 +82,7 @@ impl Call {
     ) -> wasmtime::Result<T> {
         tokio::select! {
             biased;
-            result = sandbox.slow_lane.drive(&stopwatch, guest) => result,
+            result = sandbox.long_calls.drive(&stopwatch, guest) => result,
             () = stopwatch.reaches(limits.time) => Err(late(limits).into()),
         }
     }

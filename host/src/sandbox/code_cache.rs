@@ -46,8 +46,12 @@ impl CodeCache {
     #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
     pub fn get(&self, digest: &str) -> Option<Arc<Code>> {
         let path = self.path(digest)?;
+        // Whoever can write to a folder above could have swapped this one since it was prepared.
+        if !is_private(path.parent()?) || !is_private(&path) {
+            return None;
+        }
         let _ = File::open(&path).ok()?.set_modified(SystemTime::now());
-        // SAFETY: only this user can write to the folder, and `store` never changes a file in place.
+        // SAFETY: only this user can write to the file or its folder, and `store` never changes a file in place.
         unsafe { Some(self.residents.admit(Component::deserialize_file(&self.engine, path).ok()?)) }
     }
 
@@ -71,11 +75,16 @@ impl CodeCache {
 
 fn prepare(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let metadata = fs::metadata(folder)?;
-    if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o002 != 0 {
+    if !is_private(folder) {
         return Err(io::Error::other("other users can write to it; choose a private folder with --cache-dir"));
     }
     sweep(folder, "cwasm")
+}
+
+fn is_private(path: &Path) -> bool {
+    const GROUP_OR_OTHERS_WRITE: u32 = 0o022;
+    let user = rustix::process::geteuid().as_raw();
+    fs::metadata(path).is_ok_and(|metadata| metadata.uid() == user && metadata.mode() & GROUP_OR_OTHERS_WRITE == 0)
 }
 
 /// Removes the files of one type that have long gone unused.

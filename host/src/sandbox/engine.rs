@@ -37,9 +37,9 @@ fn config() -> Config {
 fn pool() -> PoolingAllocationConfig {
     let total = |each: usize| ((CALLS + DESCRIPTIONS) * each) as u32;
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(total(1))
-        .total_stacks(total(1))
-        .total_core_instances(total(MODULE_INSTANCES))
+    pool.total_component_instances(total(MEMORIES))
+        .total_stacks(total(MEMORIES))
+        .total_core_instances(total(MEMORIES * MODULE_INSTANCES))
         .total_memories(total(MEMORIES))
         .total_tables(total(TABLES))
         .table_elements(TABLE_ELEMENTS);

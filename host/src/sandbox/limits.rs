@@ -29,7 +29,7 @@ pub const INSTANCE_ENTRIES: usize = 4_000_000;
 pub const WASI_HANDLES: usize = 10_000;
 /// Instances of one plugin at once, which bounds its share of memory and of the processor.
 pub const INSTANCES: usize = 4;
-/// Of all plugins at once: one for each subject that has its turn, and some for previews.
+/// Of all plugins at once, if each has the most memories and tables. Four times as many fit if each has one memory.
 pub const CALLS: usize = 80;
 /// Counted apart, so that loading never holds up a call.
 pub const DESCRIPTIONS: usize = 16;

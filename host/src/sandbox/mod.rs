@@ -10,8 +10,8 @@ mod code_cache;
 mod compile;
 mod engine;
 mod imports;
-mod lane;
 mod limits;
+mod long_calls;
 mod output;
 mod plugin;
 mod residence;
@@ -25,6 +25,7 @@ use async_trait::async_trait;
 use tokio::{runtime::Handle, sync::Semaphore};
 use wasmtime::component::{HasSelf, Linker};
 
+pub(crate) use self::plugin::Reservation;
 pub use self::{
     code_cache::sweep,
     compile::{COMPILE_COMMAND, compile_stdin},
@@ -80,9 +81,10 @@ pub struct Sandbox {
     compiler: compile::Compiler,
     cache: code_cache::CodeCache,
     ticker: clock::Ticker,
-    slow_lane: lane::SlowLane,
+    long_calls: long_calls::LongCalls,
     threads: Handle,
-    calls: Semaphore,
+    /// Counts memories, of which most instances have one.
+    calls: Arc<Semaphore>,
     descriptions: Semaphore,
 }
 
@@ -99,9 +101,9 @@ impl Sandbox {
             compiler: compile::Compiler::new(peapod),
             cache: code_cache::CodeCache::new(&engine, cache),
             ticker: clock::Ticker::start(engine).context("cannot start the sandbox's clock")?,
-            slow_lane: lane::SlowLane::among(threads.metrics().num_workers()),
+            long_calls: long_calls::LongCalls::among(threads.metrics().num_workers()),
             threads,
-            calls: Semaphore::new(limits::CALLS),
+            calls: Semaphore::new(limits::CALLS * limits::MEMORIES).into(),
             descriptions: Semaphore::new(limits::DESCRIPTIONS),
         }))
     }

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tokio::{sync::Semaphore, task::spawn_blocking};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    task::spawn_blocking,
+};
 
 use super::{
     Limits, Line, Observer, Sandbox,
@@ -11,7 +14,7 @@ use super::{
     clock::with_cpu_time,
     contract::PluginPre,
     explain,
-    limits::{COMPONENT_BYTES, INSTANCES},
+    limits::{COMPONENT_BYTES, INSTANCES, MEMORIES, TABLES},
     residence::Code,
     weight,
 };
@@ -29,7 +32,12 @@ pub struct Plugin {
     pub imports: Vec<String>,
     pub exports: Vec<String>,
     guest: Guest,
-    instances: Semaphore,
+    instances: Arc<Semaphore>,
+}
+
+/// The right to make one instance, within the plugin's limit and the host's.
+pub(crate) struct Reservation {
+    _permits: [Option<OwnedSemaphorePermit>; 2],
 }
 
 struct Guest {
@@ -38,6 +46,7 @@ struct Guest {
     linked: PluginPre<Call>,
     limits: Limits,
     core_instances: usize,
+    pool_share: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -71,8 +80,10 @@ impl Sandbox {
         let linked = self.linker.instantiate_pre(&code.component).and_then(PluginPre::new).map_err(explain).context(
             "it is not a component of the world peapod:plugin/plugin@0.1; build it against Peapod's WIT, or upgrade Peapod",
         )?;
-        let (shape, engine) = (code.component.component_type(), self.linker.engine());
-        let guest = Guest { sandbox: self.clone(), code, linked, limits, core_instances };
+        let shape = code.component.component_type();
+        let engine = self.linker.engine();
+        let guest =
+            Guest { sandbox: self.clone(), pool_share: pool_share(&code), code, linked, limits, core_instances };
         let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
         let exports = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
         let described = async move {
@@ -89,7 +100,7 @@ impl Sandbox {
                 imports,
                 exports,
                 guest,
-                instances: Semaphore::new(INSTANCES),
+                instances: Semaphore::new(INSTANCES).into(),
             })
         };
         self.aside(described).await?
@@ -109,6 +120,13 @@ impl Sandbox {
         let sandbox = self.clone();
         spawn_blocking(move || sandbox.cache.insert(&hash, &code).map(|code| (hash, code))).await?
     }
+}
+
+/// How much of the pool an instance takes, counted in memories. A call's own budget refuses one that would take more.
+fn pool_share(code: &Code) -> u32 {
+    let most = MEMORIES as u32;
+    let Some(needs) = code.component.resources_required() else { return most };
+    needs.num_memories.max(needs.num_tables.saturating_mul(most).div_ceil(TABLES as u32)).clamp(1, most)
 }
 
 fn check_header(wasm: &[u8]) -> Result<()> {
@@ -138,8 +156,30 @@ impl Guest {
 impl Plugin {
     /// Runs the guest on the calling thread; see [`Sandbox::aside`].
     pub async fn call(&self, export: Export, controller: &str, observer: Arc<dyn Observer>) -> Ran {
-        let Guest { sandbox, code, linked, limits, core_instances } = &self.guest;
-        let _places = (self.instances.acquire().await, sandbox.calls.acquire().await);
+        self.call_until(self.reserve().await, export, controller, observer, std::future::pending()).await
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        self.guest.limits
+    }
+
+    /// Waits until a call could start at once.
+    pub(crate) async fn reserve(&self) -> Reservation {
+        let own = self.instances.clone().acquire_owned().await;
+        let shared = self.guest.sandbox.calls.clone().acquire_many_owned(self.guest.pool_share).await;
+        Reservation { _permits: [own.ok(), shared.ok()] }
+    }
+
+    /// Like [`Self::call`], but `stop` can end the call with a fault.
+    pub(crate) async fn call_until(
+        &self,
+        _reservation: Reservation,
+        export: Export,
+        controller: &str,
+        observer: Arc<dyn Observer>,
+        stop: impl Future<Output = Fault>,
+    ) -> Ran {
+        let Guest { sandbox, code, linked, limits, core_instances, .. } = &self.guest;
         let lifetime = async {
             let mut store = Call::store(sandbox, *limits, *core_instances, Some(observer));
             let stopwatch = store.data().stopwatch.clone();
@@ -150,7 +190,12 @@ impl Plugin {
                     Export::Finalize => instance.call_finalize(&mut store, controller).await,
                 }
             };
-            (Call::timed(sandbox, stopwatch, *limits, guest).await, store.into_data())
+            let result = tokio::select! {
+                biased;
+                result = Call::timed(sandbox, stopwatch, *limits, guest) => result,
+                fault = stop => Err(fault.into()),
+            };
+            (result, store.into_data())
         };
         let ((result, mut call), cpu) = with_cpu_time(lifetime).await;
         code.note_use();

@@ -7,74 +7,97 @@ use serde_json::Value;
 use tokio::sync::watch;
 
 use super::{
-    ACCOUNT_PREFIX,
     not_ready::{NotReady, Reason},
     spec::{Named, SettingsSource, Spec},
+    status::Status,
 };
 use crate::{
-    cluster::{Cache, Client, Feeds, Filter, Listener, Scope, Term},
+    client::{Api, Client},
+    cluster::{Cache, Event, Filter, Informers, Scope, View},
     model::{Delta, Key, Kind, Object, Resource, Settings, Target, marks},
     oci::Credentials,
 };
 
-pub struct HostInformers {
-    pub feeds: Feeds,
+pub(super) const ACCOUNT_PREFIX: &str = "system:serviceaccount:";
+
+pub(super) struct HostInformers {
+    cache: Arc<Cache>,
+    view: View,
     plugins: Arc<Resource>,
-    changes: Arc<Changes>,
+    changes: watch::Sender<()>,
     namespace: String,
     user: String,
     shard: Option<String>,
-    /// Acts as the host, and only within the term.
-    pub leader: Client,
 }
 
-struct Changes(watch::Sender<()>);
-
 impl HostInformers {
-    pub fn open(client: Client, term: &Arc<Term>, namespace: &str, user: &str, shard: Option<String>) -> Self {
-        let changes = Arc::new(Changes(watch::Sender::new(())));
-        let feeds =
-            Feeds::new(&Cache::new(client.clone(), changes.clone()), Scope::of_user(client.clone(), Some(namespace)));
-        let plugins =
-            Resource { namespaced: false, ..Resource::guess(&Kind::new("peapod.dev/v1alpha1", "Plugin")) }.into();
-        Self {
-            feeds,
-            plugins,
-            changes,
-            namespace: namespace.into(),
-            user: user.into(),
-            shard,
-            leader: client.within(term),
-        }
+    pub fn start(client: Client, namespace: &str, user: &str, shard: Option<String>) -> Self {
+        let (cache, mut events) = Cache::start(client.clone(), usize::MAX);
+        let changes = watch::Sender::new(());
+        let changed = changes.clone();
+        client.spawn(async move {
+            while let Some(Event { deltas, availability_changed, .. }) = events.recv().await {
+                if availability_changed || deltas.iter().any(matters) {
+                    changed.send_replace(());
+                }
+            }
+        });
+        let view = View::of(Informers::new(&cache, Scope::of_user(client, Some(namespace))));
+        let plugins = Resource { namespaced: false, ..Resource::guess(&Kind::new("peapod.dev/v1alpha1", "Plugin")) };
+        Self { cache, view, plugins: plugins.into(), changes, namespace: namespace.into(), user: user.into(), shard }
     }
 
+    /// Tells of each change that a Plugin could depend on.
     pub fn changes(&self) -> watch::Receiver<()> {
-        self.changes.0.subscribe()
+        self.changes.subscribe()
     }
 
-    pub fn stir(&self) {
-        self.changes.0.send_replace(());
+    /// Returns when this Plugin has another spec, or has left the shard.
+    pub async fn edited(&self, plugin: &Object) {
+        self.changed(plugin, |_| false).await;
     }
 
-    /// Waits for the first list of Plugins. The watch logs why there is none.
+    /// The same, and also when its status names another version.
+    pub async fn edited_or_applied(&self, plugin: &Object) {
+        let applied = |plugin: &Object| Status::of(plugin).applied();
+        self.changed(plugin, |now| !now.is_same_version(plugin) && applied(now) != applied(plugin)).await;
+    }
+
+    async fn changed(&self, plugin: &Object, differs: impl Fn(&Object) -> bool) {
+        let is_same = |now: Arc<Object>| now.uid == plugin.uid && now.generation == plugin.generation && !differs(&now);
+        let mut changes = self.changes();
+        while self.plugin(&plugin.key.name).is_some_and(is_same) && changes.changed().await.is_ok() {}
+    }
+
+    /// Waits for the first list of Plugins. The informer logs why there is none.
     pub async fn listed(&self) {
-        while !matches!(self.feeds.list(&self.plugins.kind).await, Ok(Some(_))) {
+        while !matches!(self.view.list(&self.plugins.kind).await, Ok(Some(_))) {
             tokio::time::sleep(Duration::from_millis(500)).await;
         }
     }
 
+    pub fn relist(&self) {
+        self.cache.relist();
+    }
+
+    /// Takes in a Plugin that was written, or read past the cache.
+    pub fn learn(&self, plugin: &Arc<Object>) {
+        self.view.learn(&self.plugins.kind, plugin, true);
+    }
+
     /// The shard's Plugins, as last seen.
     pub fn plugins(&self) -> Vec<Arc<Object>> {
-        self.feeds.peek(&self.plugins.kind).into_iter().filter(|plugin| self.serves(plugin)).collect()
+        let mut plugins = self.view.informers.objects(&self.plugins.kind, Filter::Everything);
+        plugins.retain(|plugin| self.serves(plugin));
+        plugins
     }
 
     pub fn plugin(&self, name: &str) -> Option<Arc<Object>> {
-        self.anywhere(name).filter(|plugin| self.serves(plugin))
+        self.in_any_shard(name).filter(|plugin| self.serves(plugin))
     }
 
-    /// In whatever shard.
-    pub fn anywhere(&self, name: &str) -> Option<Arc<Object>> {
-        self.feeds.peek_at(&self.plugins.kind, &Key::new(None, name))
+    pub fn in_any_shard(&self, name: &str) -> Option<Arc<Object>> {
+        self.view.informers.object(&self.plugins.kind, &Key::new(None, name))
     }
 
     pub fn target(&self, name: &str) -> Target {
@@ -113,7 +136,7 @@ impl HostInformers {
                 SettingsSource::ConfigMapRef(named) => ("ConfigMap", named),
             };
             let object = match self.require(kind, name).await {
-                Err(problem) if *optional && problem.reason == Reason::DependencyMissing => continue,
+                Err(not_ready) if *optional && not_ready.reason == Reason::DependencyMissing => continue,
                 object => object?,
             };
             for (key, value) in object["data"].as_object().into_iter().flatten() {
@@ -134,7 +157,7 @@ impl HostInformers {
         Ok(settings)
     }
 
-    fn serves(&self, plugin: &Object) -> bool {
+    pub fn serves(&self, plugin: &Object) -> bool {
         !plugin.terminating
             && plugin.labels.get(marks::SHARD).filter(|shard| !shard.is_empty()) == self.shard.as_deref()
     }
@@ -146,7 +169,7 @@ impl HostInformers {
         };
         let missing =
             || Reason::DependencyMissing.because(format!("{target} does not exist: create it, or correct the spec"));
-        self.feeds.read(&target, |_| true).await?.map(|object| object.value()).ok_or_else(missing)
+        self.view.read(&target, |_| true).await?.map(|object| object.value()).ok_or_else(missing)
     }
 }
 
@@ -154,21 +177,12 @@ fn decode(value: &Value) -> Option<Vec<u8>> {
     STANDARD.decode(value.as_str()?).ok()
 }
 
-impl Listener for Changes {
-    fn changed(&self, _: &Kind, _: Filter, Delta { before, after, .. }: &Delta) {
-        fn gist(object: &Object) -> Option<impl PartialEq> {
-            let status = object.status();
-            let applied = (status.get("digest").cloned(), status.get("appliedSpec").cloned());
-            Some((&object.uid, object.generation?, object.terminating, object.labels.get(marks::SHARD), applied))
-        }
-        // One Plugin's counts are no reason to wake every reconciler.
-        let [before, after] = [before, after].map(|object| object.as_deref().and_then(gist));
-        if before.is_none() || before != after {
-            self.0.send_replace(());
-        }
+/// One Plugin's counts and conditions are no reason to wake every reconciler.
+fn matters(Delta { before, after, .. }: &Delta) -> bool {
+    fn inputs(object: &Object) -> Option<impl PartialEq> {
+        let applied = Status::of(object).applied();
+        Some((&object.uid, object.generation?, object.terminating, object.labels.get(marks::SHARD), applied))
     }
-
-    fn availability_changed(&self, _: &Kind) {
-        self.0.send_replace(());
-    }
+    let [before, after] = [before, after].map(|object| object.as_deref().and_then(inputs));
+    before.is_none() || before != after
 }

@@ -1,7 +1,7 @@
 //! Why a Plugin is not Ready.
 
 use std::{
-    fmt::Display,
+    fmt::{self, Display},
     time::{Duration, Instant},
 };
 
@@ -15,6 +15,7 @@ const RECOMPILE: Backoff = Backoff { first: Duration::from_secs(60), longest: Du
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     Suspended,
+    Terminating,
     InvalidSpec,
     WaitingForShard,
     /// A ServiceAccount, Secret or ConfigMap that the spec names.
@@ -33,6 +34,8 @@ pub enum Reason {
 pub struct NotReady {
     pub reason: Reason,
     pub message: String,
+    /// How long a registry has asked the host to wait.
+    pub retry_after: Duration,
 }
 
 /// Paces the retries of something costly.
@@ -43,31 +46,40 @@ pub struct RetryBackoff {
 }
 
 impl RetryBackoff {
-    /// The last problem, until it is time to try again.
+    /// The last failure, until it is time to try again.
     pub fn check(&self) -> Result<(), NotReady> {
-        self.last.clone().filter(|(_, retry_at)| Instant::now() < *retry_at).map_or(Ok(()), |(problem, _)| Err(problem))
+        self.last
+            .clone()
+            .filter(|(_, retry_at)| Instant::now() < *retry_at)
+            .map_or(Ok(()), |(not_ready, _)| Err(not_ready))
     }
 
-    pub fn note(&mut self, problem: NotReady, at_least: Duration) -> NotReady {
-        let backoff = if problem.reason == Reason::LoadFailed { RECOMPILE } else { RETRY };
+    pub fn note(&mut self, not_ready: NotReady) -> NotReady {
+        let backoff = if not_ready.reason == Reason::LoadFailed { RECOMPILE } else { RETRY };
         self.failures = self.failures.saturating_add(1);
-        self.last = Some((problem.clone(), Instant::now() + backoff.after(self.failures).max(at_least)));
-        problem
+        self.last = Some((not_ready.clone(), Instant::now() + backoff.after(self.failures).max(not_ready.retry_after)));
+        not_ready
     }
 }
 
 impl Reason {
     pub fn because(self, message: impl Display) -> NotReady {
-        NotReady { reason: self, message: format!("{message:#}") }
+        NotReady { reason: self, message: format!("{message:#}"), retry_after: Duration::ZERO }
     }
 
     /// The condition that tells kstatus whether to go on waiting.
     pub fn abnormality(self) -> Option<&'static str> {
         match self {
-            Self::Suspended => None,
+            Self::Suspended | Self::Terminating => None,
             Self::InvalidSpec | Self::LoadFailed | Self::UpgradeHeld => Some("Stalled"),
             _ => Some("Reconciling"),
         }
+    }
+}
+
+impl Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
     }
 }
 

@@ -2,21 +2,22 @@
 
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-
 use super::not_ready::{NotReady, Reason};
 use crate::{
-    cluster::Client,
-    model::rbac::{Access, Needs},
+    client::Client,
+    model::{
+        Lock,
+        rbac::{Access, Needs},
+    },
 };
 
 const RECHECK: Duration = Duration::from_secs(600);
-const RECHECK_IN_DOUBT: Duration = Duration::from_secs(30);
+const RECHECK_AFTER_REFUSAL: Duration = Duration::from_secs(30);
 
 pub struct Permissions {
     needs: Needs,
     account: String,
-    last: Mutex<Option<Sweep>>,
+    last: Lock<Option<Sweep>>,
 }
 
 /// What asking for everything showed to be lacking: the plugin's, and the host's.
@@ -28,18 +29,18 @@ struct Sweep {
 
 impl Permissions {
     pub fn new(needs: Needs, account: String) -> Self {
-        Self { needs, account, last: Mutex::default() }
+        Self { needs, account, last: Lock::default() }
     }
 
     pub fn lacked_any(&self) -> bool {
         self.last.lock().as_ref().is_some_and(Sweep::lacks_any)
     }
 
-    /// `doubt` means that some request has been refused.
-    pub async fn missing(&self, host: &Client, plugin: &Client, doubt: bool) -> Result<Vec<String>, NotReady> {
+    /// `was_refused` means that some request of the plugin has been.
+    pub async fn missing(&self, host: &Client, plugin: &Client, was_refused: bool) -> Result<Vec<String>, NotReady> {
         let last = self.last.lock().clone();
         let sweep = match last {
-            Some(last) if self.stands(&last, host, plugin, doubt).await? => last,
+            Some(last) if self.stands(&last, host, plugin, was_refused).await? => last,
             _ => Sweep {
                 lacking: [plugin.lacks(&self.needs.plugin).await?, host.lacks(&self.needs.host).await?],
                 at: Instant::now(),
@@ -54,8 +55,8 @@ impl Permissions {
     }
 
     /// A sweep takes dozens of requests, so in between one question for each binding stands for the rest.
-    async fn stands(&self, last: &Sweep, host: &Client, plugin: &Client, doubt: bool) -> Result<bool, NotReady> {
-        if last.at.elapsed() > if doubt || last.lacks_any() { RECHECK_IN_DOUBT } else { RECHECK } {
+    async fn stands(&self, last: &Sweep, host: &Client, plugin: &Client, was_refused: bool) -> Result<bool, NotReady> {
+        if last.at.elapsed() > if was_refused || last.lacks_any() { RECHECK_AFTER_REFUSAL } else { RECHECK } {
             return Ok(false);
         }
         match &last.lacking {

@@ -1,31 +1,33 @@
-//! Looks after one Plugin: decides which revision is to run, and reports on it.
+//! On the leader, reconciles one Plugin: decides which version is to run, and reports on it.
 //!
-//! A step may be dropped at any await, when the Plugin changes. The next one works everything out again.
+//! A reconcile may be dropped at any await, when the Plugin changes. The next one works everything out again.
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use super::{
-    Context,
+    leader::Leader,
     not_ready::{NotReady, Reason},
+    object::PluginObject,
     permissions::demand,
     runner::Runner,
-    spec::applied_spec,
     status::Status,
     upgrade::Upgrade,
 };
 use crate::{
+    client::{Api, ApiError},
     cluster::Claim,
-    execute::{Failure, Server},
     model::{Object, marks, text::one_line},
 };
 
-const PAUSE: Duration = Duration::from_secs(5);
-const SHORT_PAUSE: Duration = Duration::from_millis(500);
+const RESYNC: Duration = Duration::from_secs(5);
+const SOON: Duration = Duration::from_millis(500);
+/// How long a suspension waits for cancelled reconciles before the status tells of them.
+const STOP_WITHIN: Duration = Duration::from_secs(1);
 
-pub struct Reconciler {
-    context: Arc<Context>,
+pub(super) struct Reconciler {
+    leader: Arc<Leader>,
     name: Arc<str>,
     uid: Box<str>,
     claim: Claim,
@@ -35,145 +37,159 @@ pub struct Reconciler {
 }
 
 impl Reconciler {
-    pub fn new(context: Arc<Context>, plugin: &Object) -> Self {
-        let (name, uid) = (plugin.key.name.clone(), plugin.uid.clone());
-        let (claim, runner) = (Claim::on(&name, &context.election), Runner::new(context.clone(), name.clone()));
+    pub fn new(leader: Arc<Leader>, plugin: &Object) -> Self {
+        let name = plugin.key.name.clone();
         Self {
-            upgrade: Upgrade::new(context.clone(), name.clone()),
-            context,
-            name,
-            uid,
-            claim,
+            uid: plugin.uid.clone(),
+            claim: Claim::on(&name, &leader.election),
             has_claim: false,
-            runner,
+            runner: Runner::new(leader.clone(), name.clone()),
+            upgrade: Upgrade::new(leader.clone(), name.clone()),
+            leader,
+            name,
         }
     }
 
-    /// Returns when the Plugin has left this shard, and all its work has ended.
-    pub async fn keep(mut self) {
-        let (context, name) = (self.context.clone(), self.name.clone());
+    /// Returns when the Plugin has been deleted or has left this shard, and all its work has ended.
+    pub async fn run(mut self) {
+        let context = self.leader.context.clone();
         let mut changes = context.informers.changes();
-        while let Some(plugin) = context.informers.plugin(&name).filter(|plugin| plugin.uid == self.uid) {
-            let mut edits = changes.clone();
-            let is_same = |now: Arc<Object>| (&now.uid, now.generation) == (&plugin.uid, plugin.generation);
-            // Not `wait_for`: it looks under the channel's lock, which the watch asks for while it holds the cache's.
-            let edited = async {
-                while context.informers.plugin(&name).is_some_and(is_same) && edits.changed().await.is_ok() {}
+        while let Some(plugin) = context.informers.plugin(&self.name).filter(|plugin| plugin.uid == self.uid) {
+            let requeue_after = tokio::select! {
+                requeue_after = self.reconcile(PluginObject::new(plugin.clone())) => requeue_after,
+                () = context.informers.edited(&plugin) => continue,
             };
-            let pause = tokio::select! {
-                pause = self.step(&plugin) => pause,
-                () = edited => continue,
-            };
-            let _ = timeout(pause, changes.changed()).await;
+            let _ = timeout(requeue_after, changes.changed()).await;
         }
         self.leave().await;
     }
 
-    async fn leave(&mut self) {
-        let Context { informers, election, daemon, .. } = &*self.context;
-        self.runner.withdraw().await;
-        self.context.count_as_warm(&self.name);
-        let moved = || {
-            informers
-                .anywhere(&self.name)
-                .filter(|plugin| plugin.uid == self.uid && informers.plugin(&self.name).is_none())
-        };
-        let unserved = Reason::WaitingForShard
-            .because(format!("no host of the shard in its label {} has taken it: check the label", marks::SHARD));
-        if self.has_claim {
-            tracing::info!("no longer serving {}", self.name);
-            if let Some(plugin) = moved() {
-                let mut status = Status::of(&plugin);
-                let reason = status.conclude(plugin.generation, &Err(unserved), false);
-                daemon.metrics.readiness.lock().insert(self.name.to_string(), reason);
-                let _ = status.store(informers, &plugin).await;
-            }
+    async fn reconcile(&mut self, plugin: PluginObject) -> Duration {
+        let mut status = plugin.status.clone();
+        if !self.has_claim {
+            let Err(not_ready) = self.take_claim().await else { return Duration::ZERO };
+            self.report(&plugin.object, &mut status, &Err(not_ready)).await;
+            return SOON;
         }
-        while election.term.is_running() && self.claim.release(&informers.leader, election).await.is_err() {
-            tokio::time::sleep(PAUSE).await;
-        }
-        // If no shard takes it, only this host can raise the alert.
-        while self.has_claim && moved().is_some_and(|plugin| Status::of(&plugin).has_reason(Reason::WaitingForShard)) {
-            tokio::time::sleep(SHORT_PAUSE).await;
-        }
-        daemon.metrics.readiness.lock().remove(&*self.name);
-    }
-
-    /// Returns how long the next step can wait.
-    async fn step(&mut self, plugin: &Object) -> Duration {
-        let mut status = Status::of(plugin);
-        if !self.context.election.term.is_running() {
-            if self.runner.warm(status.applied().filter(|_| plugin.value()["spec"]["suspend"] != true)).await {
-                self.context.count_as_warm(&self.name);
-            }
-            return PAUSE;
-        }
-        let verdict = match self.has_claim {
-            true => self.converge(plugin, &mut status).await,
-            false => match self.take_claim().await {
-                Ok(()) => return Duration::ZERO,
-                problem => problem,
-            },
+        status.set_missing(&[]);
+        let readiness = match plugin.controls.suspend {
+            true => Err(self.suspend(&plugin, &mut status).await),
+            false => self.converge(&plugin, &mut status).await,
         };
         let is_settled = self.runner.count(&mut status);
-        let reason = status.conclude(plugin.generation, &verdict, self.runner.revision().is_some());
-        self.context.daemon.metrics.readiness.lock().insert(self.name.to_string(), reason);
-        if let Err(problem) = status.store(&self.context.informers, plugin).await {
-            match problem.reason {
-                Reason::Unavailable => tracing::debug!("{}", one_line(&problem.message)),
-                _ => tracing::warn!("{}", one_line(&problem.message)),
-            }
-        }
-        if is_settled && self.has_claim { PAUSE } else { SHORT_PAUSE }
+        self.report(&plugin.object, &mut status, &readiness).await;
+        if is_settled { RESYNC } else { SOON }
     }
 
-    async fn take_claim(&mut self) -> Result<(), NotReady> {
-        let Context { informers, election, .. } = &*self.context;
-        let failed = |failure: Failure| failure.fault(format_args!("claim {}", self.name));
-        if let Some(other) = self.claim.take(&informers.leader, election).await.map_err(failed)? {
-            return Err(Reason::WaitingForShard.because(format!("{other}, of another shard, has yet to let go of it")));
+    async fn converge(&mut self, plugin: &PluginObject, status: &mut Status) -> Result<(), NotReady> {
+        if plugin.is_outdated() {
+            // The last good version goes on meanwhile.
+            let _ = self.runner.run().await;
         }
-        // The cache may not show the last leader's last word yet.
-        let target = informers.target(&self.name);
-        let live = informers.leader.get(&target).await.map_err(failed)?;
-        let live = live.ok_or_else(|| Reason::Unavailable.because("it has been deleted"))?;
-        informers.feeds.learn(target.kind(), &live, true);
-        self.has_claim = true;
-        Ok(())
-    }
-
-    async fn converge(&mut self, plugin: &Object, status: &mut Status) -> Result<(), NotReady> {
-        let spec = plugin.value()["spec"].take();
-        let (applied, wanted) = (status.applied(), applied_spec(&spec));
-        let is_outdated = applied.as_ref().is_some_and(|(applied, _)| *applied != wanted);
-        status.set_missing(&[]);
-        if spec["suspend"] == true {
-            self.runner.withdraw().await;
-            // So that a version that is no longer trusted can be replaced without running again.
-            let staged =
-                if is_outdated { self.upgrade.attempt(plugin, &mut self.runner, status).await.err() } else { None };
-            let trouble = staged.map(|problem| format!(", and the new spec cannot take over: {}", problem.message));
-            return Err(Reason::Suspended.because(format!("spec.suspend is set{}", trouble.unwrap_or_default())));
+        if plugin.is_outdated() || plugin.status.applied().is_none() {
+            status.set_missing(&self.runner.missing().await?);
+            self.upgrade.attempt(plugin, &mut self.runner, status).await?;
         }
-        let revision = match applied {
-            Some(applied) if !is_outdated => self.runner.run(&applied).await?,
-            applied => {
-                if let Some(applied) = applied {
-                    let _ = self.runner.run(&applied).await;
-                }
-                status.set_missing(&self.runner.missing().await?);
-                let next = self.upgrade.attempt(plugin, &mut self.runner, status).await?;
-                self.runner.run(&(wanted, next.digest.clone())).await?
-            }
-        };
+        let revision = self.runner.run().await?;
         self.upgrade.forget();
         let missing = self.runner.missing().await?;
         status.set_missing(&missing);
         demand(&missing)?;
         if self.runner.has_lost_a_crd() {
-            self.upgrade.doubt_crds();
+            self.upgrade.forget_crds();
         }
         self.upgrade.install_crds(&revision).await?;
         self.runner.health()
+    }
+
+    async fn suspend(&mut self, plugin: &PluginObject, status: &mut Status) -> NotReady {
+        let was_serving = self.runner.serving().is_some();
+        self.runner.stop();
+        let waiting = match timeout(STOP_WITHIN, self.runner.idle()).await {
+            Ok(()) => "",
+            Err(_) => ", and requests that were sent before that have yet to be answered",
+        };
+        let suspended = |more: &str| Reason::Suspended.because(format!("spec.suspend is set{waiting}{more}"));
+        if !plugin.is_outdated() {
+            return suspended("");
+        }
+        if was_serving {
+            // At once, since the pull below can take minutes.
+            self.report(&plugin.object, status, &Err(suspended(""))).await;
+        }
+        // So that a version that is no longer trusted can be replaced without running again.
+        match self.upgrade.attempt(plugin, &mut self.runner, status).await {
+            Ok(()) => suspended(""),
+            Err(not_ready) => suspended(&format!(", and the new spec cannot take over: {}", not_ready.message)),
+        }
+    }
+
+    async fn report(&self, plugin: &Object, status: &mut Status, readiness: &Result<(), NotReady>) {
+        status.set_conditions(plugin.generation, readiness, self.runner.serving().is_some());
+        self.leader.context.daemon.metrics.readiness.lock().insert(self.name.to_string(), status.reason().into());
+        match self.leader.store_status(plugin, status).await {
+            Ok(()) => {}
+            Err(NotReady { reason: Reason::Unavailable, message, .. }) => tracing::debug!("{}", one_line(&message)),
+            Err(NotReady { message, .. }) => tracing::warn!("{}", one_line(&message)),
+        }
+    }
+
+    async fn take_claim(&mut self) -> Result<(), NotReady> {
+        let Leader { context, election, client, .. } = &*self.leader;
+        let failed = |error: ApiError| error.fault(format_args!("claim {}", self.name));
+        if let Some(other) = self.claim.acquire(client, election).await.map_err(failed)? {
+            return Err(Reason::WaitingForShard.because(format!("{other}, of another shard, has yet to let go of it")));
+        }
+        // The cache may not show the last leader's last status yet.
+        let live = client.get(&context.informers.target(&self.name)).await.map_err(failed)?;
+        context.informers.learn(&live.ok_or_else(|| Reason::Unavailable.because("it has been deleted"))?);
+        self.has_claim = true;
+        Ok(())
+    }
+
+    async fn leave(&mut self) {
+        let leader = self.leader.clone();
+        if self.has_claim {
+            self.hand_over().await;
+            tracing::info!("no longer serving {}", self.name);
+        }
+        while self.claim.give_up(&leader.client, &leader.election).await.is_err() {
+            sleep(RESYNC).await;
+        }
+        // If no shard takes it, only this host can raise the alert.
+        let is_unclaimed = |plugin: Arc<Object>| Status::of(&plugin).reason() == Reason::WaitingForShard.to_string();
+        while self.has_claim && self.in_another_shard().is_some_and(is_unclaimed) {
+            sleep(SOON).await;
+        }
+        leader.context.daemon.metrics.readiness.lock().remove(&*self.name);
+    }
+
+    /// Returns when the last reconcile has ended. They may finish only if the plugin goes on in another shard.
+    async fn hand_over(&mut self) {
+        self.runner.drain();
+        let goes_on = |plugin| !PluginObject::new(plugin).controls.suspend;
+        while !self.runner.is_idle() && self.in_another_shard().is_some_and(goes_on) {
+            let _ = timeout(SOON / 10, self.runner.idle()).await;
+        }
+        self.runner.stop();
+        // Someone's finalizer may keep it for long.
+        if let Some(plugin) = self.anywhere().filter(|plugin| plugin.terminating) {
+            let terminating = Reason::Terminating.because("the Plugin is being deleted");
+            self.report(&plugin, &mut Status::of(&plugin), &Err(terminating)).await;
+            self.leader.context.daemon.metrics.readiness.lock().remove(&*self.name);
+        }
+        self.runner.idle().await;
+        if let Some(plugin) = self.in_another_shard() {
+            let unclaimed = format!("no host of the shard in its label {} has taken it: check the label", marks::SHARD);
+            self.report(&plugin, &mut Status::of(&plugin), &Err(Reason::WaitingForShard.because(unclaimed))).await;
+        }
+    }
+
+    fn anywhere(&self) -> Option<Arc<Object>> {
+        self.leader.context.informers.in_any_shard(&self.name).filter(|plugin| plugin.uid == self.uid)
+    }
+
+    fn in_another_shard(&self) -> Option<Arc<Object>> {
+        self.anywhere().filter(|plugin| !plugin.terminating && !self.leader.context.informers.serves(plugin))
     }
 }

@@ -1,6 +1,6 @@
 //! A Plugin's spec. `deploy/chart/crds` describes each field.
 
-use std::{collections::BTreeSet, fmt::Display, sync::Arc};
+use std::{collections::BTreeSet, fmt::Display, sync::Arc, time::Duration};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,8 +16,6 @@ use crate::{
     sandbox::Limits,
 };
 
-/// These steer how a version comes into service, and are no part of it.
-const CONTROLS: [&str; 3] = ["suspend", "upgrade", "approvedDigest"];
 const CACHE_BYTES: usize = 128 << 20;
 
 /// An unknown field is refused: it comes from a newer CRD, and may be meant to restrict the plugin.
@@ -70,13 +68,8 @@ struct Http {
 struct WrittenLimits {
     memory: Option<String>,
     call_timeout: Option<String>,
+    reconcile_timeout: Option<String>,
     cache: Option<String>,
-}
-
-/// The part of a spec that says what is to run.
-pub fn applied_spec(spec: &Value) -> Value {
-    let fields = spec.as_object().into_iter().flatten().filter(|(name, _)| !CONTROLS.contains(&name.as_str()));
-    fields.map(|(name, value)| (name.clone(), value.clone())).collect()
 }
 
 impl Spec {
@@ -115,6 +108,10 @@ impl Spec {
                 self.limits.call_timeout.as_deref().map_or(Ok(usual.time), parse_duration),
             )?,
         })
+    }
+
+    pub fn reconcile_timeout(&self) -> Result<Option<Duration>, NotReady> {
+        field("limits.reconcileTimeout", self.limits.reconcile_timeout.as_deref().map(parse_duration).transpose())
     }
 
     pub fn cache_bytes(&self) -> Result<usize, NotReady> {

@@ -1,160 +1,157 @@
-//! A Plugin's status, and the Event and log line that tell of a change in it.
+//! A Plugin's status. `deploy/chart/crds` describes each field.
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::{
     dry_run::Summary,
-    host_informers::HostInformers,
     not_ready::{NotReady, Reason},
-    revision::Revision,
 };
 use crate::{
-    cluster::{Regarding, record},
     daemon::results::Counts,
-    engine::Part,
-    execute::{Request, Server, Write},
     model::{
         Event, Manifest, Object, Severity,
-        json::Members,
-        marks,
-        text::{cut, one_line, rfc3339},
+        json::{Members, drop_nulls},
+        text::{cut, rfc3339},
     },
     oci::Digest,
 };
 
 const MAX_MISSING: usize = 100;
 const MAX_MESSAGE_BYTES: usize = 4096;
+const SERVING: &str = "Serving";
 
-#[derive(Clone)]
-pub struct Status(Members);
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Status {
+    observed_generation: Option<i64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conditions: Vec<Condition>,
+    version: Option<String>,
+    digest: Option<String>,
+    applied_spec: Option<Value>,
+    subjects: Option<Counts>,
+    controllers: Option<Vec<ControllerStatus>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    missing_permissions: Vec<String>,
+    pub preview: Option<Summary>,
+    /// What a later release wrote, before a rollback.
+    #[serde(flatten)]
+    unknown: Members,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: String,
+    status: String,
+    reason: String,
+    message: String,
+    observed_generation: Option<i64>,
+    last_transition_time: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ControllerStatus {
+    name: String,
+    api_version: String,
+    kind: String,
+    subjects: Counts,
+}
+
+/// The last spec that passed every check, and the digest that its image was resolved to.
+#[derive(Clone, PartialEq)]
+pub(super) struct Applied {
+    pub spec: Value,
+    pub digest: Digest,
+}
 
 impl Status {
     pub fn of(plugin: &Object) -> Self {
-        Self(plugin.status())
+        serde_json::from_value(plugin.status().into()).unwrap_or_default()
     }
 
-    /// The last spec that passed every check, and its digest.
-    pub fn applied(&self) -> Option<(Value, Digest)> {
-        Some((self.0.get("appliedSpec")?.clone(), self.0.get("digest")?.as_str()?.to_owned().try_into().ok()?))
+    /// As it is stored.
+    pub fn members(&self) -> Members {
+        let Ok(Value::Object(mut members)) = serde_json::to_value(self) else { return Members::new() };
+        // A null among the settings is part of the spec.
+        let applied_spec = members.remove_entry("appliedSpec").filter(|(_, spec)| !spec.is_null());
+        drop_nulls(&mut members);
+        members.extend(applied_spec);
+        members
     }
 
-    pub fn apply(&mut self, revision: &Revision) {
-        self.0.insert("appliedSpec".into(), revision.applied_spec.clone());
-        self.0.insert("digest".into(), revision.digest.to_string().into());
-        self.0.insert("version".into(), revision.plugin.manifest.version.clone().into());
+    pub fn applied(&self) -> Option<Applied> {
+        Some(Applied { spec: self.applied_spec.clone()?, digest: self.digest.clone()?.try_into().ok()? })
     }
 
-    pub fn has_reason(&self, reason: Reason) -> bool {
-        self.condition("Ready").is_some_and(|ready| ready["reason"] == format!("{reason:?}"))
-    }
-
-    pub fn preview(&self) -> Option<Summary> {
-        serde_json::from_value(self.0.get("preview")?.clone()).ok()
-    }
-
-    pub fn set_preview(&mut self, summary: &Summary) {
-        self.0.insert("preview".into(), json!(summary));
+    pub fn set_applied(&mut self, applied: &Applied, version: &str) {
+        self.applied_spec = Some(applied.spec.clone());
+        self.digest = Some(applied.digest.to_string());
+        self.version = Some(version.into());
     }
 
     pub fn set_missing(&mut self, missing: &[String]) {
-        self.0.remove("missingPermissions");
-        self.0.extend(
-            (!missing.is_empty())
-                .then(|| ("missingPermissions".into(), missing.iter().take(MAX_MISSING).cloned().collect())),
-        );
+        self.missing_permissions = missing.iter().take(MAX_MISSING).cloned().collect();
     }
 
-    pub fn set_counts(&mut self, manifest: &Manifest, counts_by_controller: &HashMap<String, Counts>) {
-        let controllers = manifest.controllers.iter().map(|controller| {
-            let (kind, subjects) =
-                (&controller.subjects.kind, counts_by_controller.get(&controller.name).copied().unwrap_or_default());
-            json!({"name": controller.name, "apiVersion": *kind.api_version, "kind": *kind.name, "subjects": subjects})
+    pub fn set_counts(&mut self, manifest: &Manifest, counts: &HashMap<String, Counts>) {
+        let controllers = manifest.controllers.iter().map(|controller| ControllerStatus {
+            name: controller.name.clone(),
+            api_version: controller.subjects.kind.api_version.to_string(),
+            kind: controller.subjects.kind.name.to_string(),
+            subjects: counts.get(&controller.name).copied().unwrap_or_default(),
         });
-        self.0.insert("controllers".into(), controllers.collect());
-        self.0.insert("subjects".into(), json!(Counts::sum(counts_by_controller.values())));
+        self.controllers = Some(controllers.collect());
+        self.subjects = Some(Counts::sum(counts.values()));
     }
 
-    /// Returns the reason.
-    pub fn conclude(&mut self, generation: Option<i64>, verdict: &Result<(), NotReady>, is_serving: bool) -> String {
-        let version = self.0.get("version").and_then(Value::as_str).unwrap_or_default();
-        let (reason, message) = match verdict {
-            Ok(()) => ("Serving".into(), format!("Serving version {version}")),
-            Err(NotReady { reason, message }) => {
-                let meanwhile = if is_serving {
-                    format!("; version {version} is in service")
-                } else {
-                    "; nothing is being served".into()
-                };
-                (format!("{reason:?}"), cut(message, MAX_MESSAGE_BYTES) + &meanwhile)
+    pub fn set_conditions(&mut self, generation: Option<i64>, readiness: &Result<(), NotReady>, is_serving: bool) {
+        let version = self.version.as_deref().unwrap_or_default();
+        let (reason, message) = match readiness {
+            Ok(()) => (SERVING.into(), format!("Serving version {version}")),
+            Err(NotReady { reason, message, .. }) => {
+                let meanwhile =
+                    if is_serving { &format!("version {version} is in service") } else { "nothing is being served" };
+                (reason.to_string(), format!("{}; {meanwhile}", cut(message, MAX_MESSAGE_BYTES)))
             }
         };
         let condition = |name: &str, holds: bool| {
             let status = if holds { "True" } else { "False" };
-            let since = self
-                .condition(name)
-                .filter(|stored| stored["status"] == status)
-                .map(|stored| stored["lastTransitionTime"].clone());
-            json!({
-                "type": name,
-                "status": status,
-                "reason": reason,
-                "message": message,
-                "observedGeneration": generation,
-                "lastTransitionTime": since.unwrap_or_else(|| rfc3339(jiff::Timestamp::now()).into()),
-            })
-        };
-        let abnormal =
-            verdict.as_ref().err().and_then(|problem| problem.reason.abnormality()).map(|name| condition(name, true));
-        let conditions = [condition("Ready", verdict.is_ok())].into_iter().chain(abnormal).collect();
-        self.0.insert("conditions".into(), conditions);
-        self.0.insert("observedGeneration".into(), generation.into());
-        reason
-    }
-
-    /// Writes only what differs, and only while `plugin` has this spec and this shard.
-    pub async fn store(&self, informers: &HostInformers, plugin: &Object) -> Result<(), NotReady> {
-        let target = informers.target(&plugin.key.name);
-        let newest = informers.anywhere(&plugin.key.name).filter(|newest| edition(newest) == edition(plugin));
-        let newest = newest.ok_or_else(|| Reason::Unavailable.because("the Plugin has changed"))?;
-        let before = Self::of(&newest);
-        if before.0 == self.0 {
-            return Ok(());
-        }
-        let written = informers
-            .leader
-            .write(&target, Request::ReplaceStatus(&newest, &self.0), Write::by("peapod").to(Part::Status))
-            .await;
-        informers.feeds.learn(
-            target.kind(),
-            &written.map_err(|failure| failure.fault(format_args!("update the status of {target}")))?,
-            true,
-        );
-        if let Some(event) = self.event().filter(|event| before.event().as_ref() != Some(event)) {
-            match event.severity {
-                Severity::Normal => tracing::info!("{}", one_line(&event.note)),
-                Severity::Warning => tracing::warn!("{}", one_line(&event.note)),
+            let unchanged = self.condition(name).filter(|stored| stored.status == status);
+            let since = unchanged.and_then(|stored| stored.last_transition_time.clone());
+            Condition {
+                r#type: name.into(),
+                status: status.into(),
+                reason: reason.clone(),
+                message: message.clone(),
+                observed_generation: generation,
+                last_transition_time: since.or_else(|| Some(rfc3339(jiff::Timestamp::now()))),
             }
-            let regarding = Regarding { target: &target, uid: &plugin.uid, reporter: "host", actor: "host" };
-            let _ = record(&informers.leader, &regarding, &event, false).await;
-        }
-        Ok(())
+        };
+        let abnormal = readiness.as_ref().err().and_then(|not_ready| not_ready.reason.abnormality());
+        let abnormal = abnormal.map(|name| condition(name, true));
+        self.conditions = [condition("Ready", readiness.is_ok())].into_iter().chain(abnormal).collect();
+        self.observed_generation = generation;
     }
 
-    fn event(&self) -> Option<Event> {
-        let ready = self.condition("Ready")?;
-        let (reason, note) = (ready["reason"].as_str()?.to_owned(), ready["message"].as_str()?.to_owned());
-        let severity =
-            if ["Serving", "Suspended"].contains(&reason.as_str()) { Severity::Normal } else { Severity::Warning };
-        Some(Event { severity, reason, note })
+    /// That of the `Ready` condition.
+    pub fn reason(&self) -> &str {
+        self.condition("Ready").map_or("", |ready| &ready.reason)
     }
 
-    fn condition(&self, name: &str) -> Option<&Value> {
-        self.0.get("conditions")?.as_array()?.iter().find(|condition| condition["type"] == name)
+    /// Says what the `Ready` condition says.
+    pub fn event(&self) -> Option<Event> {
+        let Condition { reason, message, .. } = self.condition("Ready")?;
+        let was_asked_for = [Reason::Suspended, Reason::Terminating].iter().any(|asked| asked.to_string() == *reason);
+        let severity = if reason == SERVING || was_asked_for { Severity::Normal } else { Severity::Warning };
+        Some(Event { severity, reason: reason.clone(), note: message.clone() })
     }
-}
 
-fn edition(plugin: &Object) -> (&str, Option<i64>, Option<&str>) {
-    (&plugin.uid, plugin.generation, plugin.labels.get(marks::SHARD))
+    fn condition(&self, name: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == name)
+    }
 }

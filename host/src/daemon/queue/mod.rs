@@ -1,64 +1,54 @@
-//! Decides which subject runs next. A wake is delayed or merged, never dropped.
+//! Decides which item runs next. A wake is delayed or merged, never dropped.
 //!
-//! An item is never handed out twice at once. Lanes, one for each plugin, take turns. Within one, what is more
-//! urgent goes first.
+//! An item is never handed out twice at once. Each plugin has a queue of its own, and those are served round-robin.
+
+mod plugin_queue;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     hash::Hash,
     time::{Duration, Instant},
 };
 
+pub use self::plugin_queue::Priority;
+use self::plugin_queue::{PluginQueue, Position};
+
 const SLOTS: usize = 64;
-pub const SLOTS_PER_LANE: usize = 16;
-/// One in this many of a lane's turns goes to whatever has waited longest, so that nothing starves.
-const BY_AGE: u64 = 4;
+pub const SLOTS_PER_PLUGIN: usize = 16;
+/// An item that has run for this long is most likely waiting, and no longer keeps an idle plugin from a slot.
+const SLOW: Duration = Duration::from_secs(1);
 
 pub trait Item: Clone + Eq + Hash {
-    type Lane: Clone + Eq + Hash;
+    type Plugin: Clone + Eq + Hash;
     /// Identifies the change behind a wake.
     type Stamp: Eq + Hash;
 
-    fn lane(&self) -> Self::Lane;
+    fn plugin(&self) -> Self::Plugin;
 }
 
 /// Why an item runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
-    Outside,
+    Change,
     /// Only its own writes came back.
     Echo,
     Timer,
+    /// It was paused, and changes kept arriving all the same.
+    BusyInput,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Urgency {
-    /// It has just changed, and someone may be waiting.
-    Fresh,
-    /// It changed while nothing was watching.
-    Missed,
-    /// Most likely there is nothing to do.
-    Routine,
-}
+/// The wakes that arrived while an item ran. Whose changes they are shows only when it has ended.
+pub type Wakes<S> = HashMap<Option<S>, Priority>;
 
-/// When an item that has just run should run again, if nothing outside wakes it.
-pub struct Next<S> {
-    /// Its own writes.
-    pub echoes: HashSet<S>,
-    /// If any of those woke it.
-    pub on_echo: Instant,
-    pub timer: Option<Instant>,
-    /// If set, it runs then, and not even a stranger's change brings that forward.
-    pub rest_until: Option<Instant>,
-}
-
-enum State<S> {
-    /// Since when.
-    Ready(Cause, Place, Instant),
-    /// With the cause `Outside` it is resting, and a further wake adds nothing.
-    Delayed(Timer, Cause, Urgency),
-    /// With the wakes that arrived meanwhile. Whose they are shows only when the run has ended.
-    Running(HashMap<Option<S>, Urgency>, Urgency, Timing),
+pub enum Requeue {
+    Never,
+    Now(Priority),
+    /// Or sooner, if it is woken.
+    At(Instant, Cause, Priority),
+    /// Then, and no sooner.
+    Pause(Instant, Priority),
 }
 
 #[derive(Clone, Copy)]
@@ -67,36 +57,24 @@ pub struct Timing {
     pub waited: Duration,
 }
 
+enum Entry<S> {
+    Ready { cause: Cause, position: Position, since: Instant },
+    Delayed { timer: Timer, cause: Cause, priority: Priority },
+    Paused { length: Duration, first_change: Option<Instant>, cause: Cause, priority: Priority },
+    Running { wakes: Wakes<S>, priority: Priority, timing: Timing, ticket: u64 },
+}
+
+/// A time, made unique by a ticket.
 type Timer = (Instant, u64);
 
-/// With the item's ticket, which tells how long it has been ready.
-type Place = (Urgency, u64);
-
-struct Lane<I> {
-    ready: BTreeMap<Place, I>,
-    running: usize,
-    taken: u64,
-}
-
-impl<I> Lane<I> {
-    fn take(&mut self) -> Option<(Place, I)> {
-        self.taken += 1;
-        if !self.taken.is_multiple_of(BY_AGE) {
-            return self.ready.pop_first();
-        }
-        let head = |urgency| self.ready.range((urgency, 0)..).next().map(|(place, _)| *place);
-        let heads = [Urgency::Fresh, Urgency::Missed, Urgency::Routine].into_iter().filter_map(head);
-        let oldest = heads.min_by_key(|(_, ticket)| *ticket)?;
-        self.ready.remove_entry(&oldest)
-    }
-}
-
 pub struct Queue<I: Item> {
-    states: HashMap<I, State<I::Stamp>>,
-    lanes: HashMap<I::Lane, Lane<I>>,
-    /// The lanes that have ready items.
-    turns: VecDeque<I::Lane>,
+    entries: HashMap<I, Entry<I::Stamp>>,
+    plugins: HashMap<I::Plugin, PluginQueue<I>>,
+    /// The plugins that have ready items.
+    rotation: VecDeque<I::Plugin>,
     timers: BTreeMap<Timer, I>,
+    /// When each running item that is not slow yet will be.
+    slow_at: BTreeSet<Timer>,
     tickets: u64,
     running: usize,
 }
@@ -104,10 +82,11 @@ pub struct Queue<I: Item> {
 impl<I: Item> Default for Queue<I> {
     fn default() -> Self {
         Self {
-            states: HashMap::new(),
-            lanes: HashMap::new(),
-            turns: VecDeque::new(),
+            entries: HashMap::new(),
+            plugins: HashMap::new(),
+            rotation: VecDeque::new(),
             timers: BTreeMap::new(),
+            slow_at: BTreeSet::new(),
             tickets: 0,
             running: 0,
         }
@@ -115,128 +94,139 @@ impl<I: Item> Default for Queue<I> {
 }
 
 impl<I: Item> Queue<I> {
-    pub fn wake(&mut self, item: &I, stamp: Option<I::Stamp>, urgency: Urgency) {
-        match self.states.get_mut(item) {
-            Some(State::Running(wakes, ..)) => {
-                wakes.entry(stamp).and_modify(|earlier| *earlier = urgency.min(*earlier)).or_insert(urgency);
+    pub fn wake(&mut self, item: &I, stamp: Option<I::Stamp>, priority: Priority, now: Instant) {
+        match self.entries.get_mut(item) {
+            Some(Entry::Running { wakes, .. }) => {
+                wakes.entry(stamp).and_modify(|earlier| *earlier = priority.min(*earlier)).or_insert(priority);
             }
-            Some(State::Ready(cause, place, _)) => {
-                *cause = Cause::Outside;
-                if let Some(lane) = self.lanes.get_mut(&item.lane()).filter(|_| urgency < place.0) {
-                    lane.ready.remove(place);
-                    place.0 = urgency;
-                    lane.ready.insert(*place, item.clone());
+            Some(Entry::Ready { cause, position, .. }) => {
+                if *cause != Cause::BusyInput {
+                    *cause = Cause::Change;
+                }
+                if let Some(plugin) = self.plugins.get_mut(&item.plugin()) {
+                    *position = plugin.raise(*position, priority);
                 }
             }
-            Some(State::Delayed(_, Cause::Outside, _)) => {}
-            Some(State::Delayed(timer, _, earlier)) => {
-                self.timers.remove(timer);
-                let urgency = urgency.min(*earlier);
-                self.push(item.clone(), Cause::Outside, urgency);
+            Some(Entry::Paused { length, first_change, cause, .. }) => {
+                // The answer to its last write comes in one burst. Changes that are spread over the pause are others'.
+                if now.saturating_duration_since(*first_change.get_or_insert(now)) >= *length / 3 {
+                    *cause = Cause::BusyInput;
+                }
             }
-            None => self.push(item.clone(), Cause::Outside, urgency),
+            Some(Entry::Delayed { timer, priority: earlier, .. }) => {
+                self.timers.remove(timer);
+                let priority = priority.min(*earlier);
+                self.push(item.clone(), Cause::Change, priority, now);
+            }
+            None => self.push(item.clone(), Cause::Change, priority, now),
         }
     }
 
     /// The next item to run, which stays taken until it is finished.
-    pub fn take(&mut self, now: Instant) -> Option<(I, Cause)> {
-        while let Some(due) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
-            let item = due.remove();
-            if let Some(&State::Delayed(_, cause, urgency)) = self.states.get(&item) {
-                self.push(item, cause, urgency);
-            }
+    pub fn take(&mut self, now: Instant) -> Option<(I, Cause, Timing)> {
+        self.fire_timers(now);
+        // A plugin may hold only as many slots as it leaves free. If slow items hold them all, it still gets one.
+        let least = usize::from(self.slow_at.len() < SLOTS);
+        let allowed = SLOTS.saturating_sub(self.running).clamp(least, SLOTS_PER_PLUGIN);
+        if allowed == 0 {
+            return None;
         }
-        // A lane may hold only as many slots as it leaves free, so slow lanes never hold them all.
-        let allowed = Some(SLOTS_PER_LANE.min(SLOTS - self.running)).filter(|allowed| *allowed > 0)?;
-        let turn =
-            self.turns.iter().position(|lane| self.lanes.get(lane).is_some_and(|lane| lane.running < allowed))?;
-        let name = self.turns.remove(turn)?;
-        let lane = self.lanes.get_mut(&name)?;
-        let ((urgency, _), item) = lane.take()?;
-        lane.running += 1;
+        let has_room = |name: &I::Plugin| self.plugins.get(name).is_some_and(|plugin| plugin.running < allowed);
+        let name = self.rotation.remove(self.rotation.iter().position(has_room)?)?;
+        let plugin = self.plugins.get_mut(&name)?;
+        let ((priority, ticket), item) = plugin.pop()?;
+        plugin.running += 1;
+        if plugin.has_ready() {
+            self.rotation.push_back(name);
+        }
         self.running += 1;
-        if !lane.ready.is_empty() {
-            self.turns.push_back(name);
-        }
-        let (cause, since) = match self.states.get(&item) {
-            Some(&State::Ready(cause, _, since)) => (cause, since),
-            _ => (Cause::Outside, now),
+        self.slow_at.insert((now + SLOW, ticket));
+        let (cause, since) = match self.entries.get(&item) {
+            Some(&Entry::Ready { cause, since, .. }) => (cause, since),
+            _ => (Cause::Change, now),
         };
-        let run = Timing { began: now, waited: now.saturating_duration_since(since) };
-        self.states.insert(item.clone(), State::Running(HashMap::new(), urgency, run));
-        Some((item, cause))
+        let timing = Timing { began: now, waited: now.saturating_duration_since(since) };
+        self.entries.insert(item.clone(), Entry::Running { wakes: Wakes::new(), priority, timing, ticket });
+        Some((item, cause, timing))
     }
 
-    pub fn run_of(&self, item: &I) -> Option<Timing> {
-        match self.states.get(item)? {
-            State::Running(.., run) => Some(*run),
-            _ => None,
+    /// `requeue` is given the wakes that arrived meanwhile, and the priority that the item ran with.
+    pub fn finish(&mut self, item: I, now: Instant, requeue: impl FnOnce(&Wakes<I::Stamp>, Priority) -> Requeue) {
+        let Some(Entry::Running { wakes, priority, timing, ticket }) = self.entries.remove(&item) else { return };
+        self.running -= 1;
+        self.slow_at.remove(&(timing.began + SLOW, ticket));
+        if let Some(plugin) = self.plugins.get_mut(&item.plugin()) {
+            plugin.running -= 1;
+            if plugin.running == 0 && !plugin.has_ready() {
+                self.plugins.remove(&item.plugin());
+            }
         }
+        // A burst leaves the table as large as it was at its height.
+        if self.entries.len() < self.entries.capacity() / 8 {
+            self.entries.shrink_to(SLOTS);
+        }
+        match requeue(&wakes, priority) {
+            Requeue::Never => {}
+            Requeue::Now(priority) => self.push(item, Cause::Change, priority, now),
+            Requeue::At(at, cause, priority) => {
+                let timer = self.set_timer(&item, at);
+                self.entries.insert(item, Entry::Delayed { timer, cause, priority });
+            }
+            Requeue::Pause(until, priority) => {
+                self.set_timer(&item, until);
+                let length = until.saturating_duration_since(now);
+                self.entries.insert(item, Entry::Paused { length, first_change: None, cause: Cause::Change, priority });
+            }
+        }
+    }
+
+    /// When [`Self::take`] could next return something with no wake and no finish before it.
+    pub fn next_timer(&self) -> Option<Instant> {
+        let slot = self.slow_at.first().filter(|_| self.slow_at.len() >= SLOTS);
+        self.timers.keys().next().into_iter().chain(slot).map(|(at, _)| *at).min()
     }
 
     /// The items that are running, and with `None` those that wait only for a slot.
     pub fn due(&self) -> impl Iterator<Item = (&I, Option<Timing>)> {
-        self.states.iter().filter_map(|(item, state)| match state {
-            State::Ready(..) => Some((item, None)),
-            State::Running(.., run) => Some((item, Some(*run))),
-            State::Delayed(..) => None,
+        self.entries.iter().filter_map(|(item, entry)| match entry {
+            Entry::Ready { .. } => Some((item, None)),
+            Entry::Running { timing, .. } => Some((item, Some(*timing))),
+            Entry::Delayed { .. } | Entry::Paused { .. } => None,
         })
     }
 
-    pub fn is_idle(&self, lane: &I::Lane) -> bool {
-        !self.lanes.contains_key(lane)
+    pub fn is_idle(&self, plugin: &I::Plugin) -> bool {
+        !self.plugins.contains_key(plugin)
     }
 
-    pub fn finish(&mut self, item: I, next: &Next<I::Stamp>) {
-        let Some(State::Running(wakes, urgency, _)) = self.states.remove(&item) else { return };
-        self.running -= 1;
-        if let Some(lane) = self.lanes.get_mut(&item.lane()) {
-            lane.running -= 1;
-            if lane.running == 0 && lane.ready.is_empty() {
-                self.lanes.remove(&item.lane());
+    fn fire_timers(&mut self, now: Instant) {
+        while self.slow_at.first().is_some_and(|(at, _)| *at <= now) {
+            self.slow_at.pop_first();
+        }
+        while let Some(due) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let item = due.remove();
+            if let Some(&Entry::Delayed { cause, priority, .. } | &Entry::Paused { cause, priority, .. }) =
+                self.entries.get(&item)
+            {
+                self.push(item, cause, priority, now);
             }
         }
-        // A burst leaves the table as large as it was at its height.
-        if self.states.len() < self.states.capacity() / 8 {
-            self.states.shrink_to(SLOTS);
-        }
-        if let Some(at) = next.rest_until {
-            return self.delay(item, at, Cause::Outside, urgency);
-        }
-        let strangers =
-            wakes.iter().filter(|(stamp, _)| stamp.as_ref().is_none_or(|stamp| !next.echoes.contains(stamp)));
-        if let Some(urgency) = strangers.map(|(_, urgency)| *urgency).min() {
-            return self.push(item, Cause::Outside, urgency);
-        }
-        // An echo carries on the work of this run, as after storing a finalizer.
-        let echo = (!wakes.is_empty()).then_some((next.on_echo, Cause::Echo, urgency));
-        let timer = next.timer.map(|at| (at, Cause::Timer, Urgency::Routine));
-        if let Some((at, cause, urgency)) = timer.into_iter().chain(echo).min_by_key(|(at, ..)| *at) {
-            self.delay(item, at, cause, urgency);
-        }
     }
 
-    pub fn next_timer(&self) -> Option<Instant> {
-        self.timers.keys().next().map(|(at, _)| *at)
-    }
-
-    fn delay(&mut self, item: I, at: Instant, cause: Cause, urgency: Urgency) {
+    fn set_timer(&mut self, item: &I, at: Instant) -> Timer {
         self.tickets += 1;
         self.timers.insert((at, self.tickets), item.clone());
-        self.states.insert(item, State::Delayed((at, self.tickets), cause, urgency));
+        (at, self.tickets)
     }
 
-    fn push(&mut self, item: I, cause: Cause, urgency: Urgency) {
-        let lane =
-            self.lanes.entry(item.lane()).or_insert_with(|| Lane { ready: BTreeMap::new(), running: 0, taken: 0 });
-        if lane.ready.is_empty() {
-            self.turns.push_back(item.lane());
+    fn push(&mut self, item: I, cause: Cause, priority: Priority, now: Instant) {
+        let plugin = self.plugins.entry(item.plugin()).or_insert_with(PluginQueue::new);
+        if !plugin.has_ready() {
+            self.rotation.push_back(item.plugin());
         }
         self.tickets += 1;
-        lane.ready.insert((urgency, self.tickets), item.clone());
-        self.states.insert(item, State::Ready(cause, (urgency, self.tickets), Instant::now()));
+        let position = (priority, self.tickets);
+        plugin.push(position, item.clone());
+        self.entries.insert(item, Entry::Ready { cause, position, since: now });
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -6,18 +6,16 @@ use std::{sync::Arc, time::Duration};
 
 use http::header::ACCEPT;
 use http_body_util::BodyExt;
-use kube::{client::Body, core::Status};
+use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
-    Client,
-    client::{JSON, collection, escape},
+    error::{ApiError, ApiResult, Status},
+    path::{JSON, Path},
+    transport::Client,
 };
-use crate::{
-    execute::{Failure, Reply},
-    model::{Key, Kind, Object, Resource, Target, Version},
-};
+use crate::model::{Kind, Object, Resource, Version};
 
 const PAGE_SIZE: usize = 250;
 /// A page is held whole before any budget sees it, and each of these can have 1 MiB.
@@ -26,7 +24,7 @@ const HEADERS: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.
 const HEADER: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 #[derive(Clone, Copy)]
-pub struct Collection<'a> {
+pub(crate) struct Collection<'a> {
     pub client: &'a Client,
     pub resource: &'a Arc<Resource>,
     pub namespace: Option<&'a str>,
@@ -34,20 +32,20 @@ pub struct Collection<'a> {
     pub has_bodies: bool,
 }
 
-pub struct Page {
+pub(crate) struct Page {
     pub objects: Vec<Arc<Object>>,
     /// The same on every page of one list.
     pub version: Version,
     pub next: Option<String>,
 }
 
-pub enum Event {
+pub(crate) enum WatchEvent {
     Stored(Arc<Object>),
     Deleted(Arc<Object>),
     Bookmark(Version),
 }
 
-pub struct Events {
+pub(crate) struct WatchStream {
     kind: Kind,
     body: Body,
     unread: Vec<u8>,
@@ -78,52 +76,50 @@ struct Line<'a> {
 
 impl Collection<'_> {
     /// The first page, or the one that `next` of the page before names.
-    pub async fn page(&self, next: Option<String>) -> Reply<Page> {
+    pub async fn page(&self, next: Option<String>) -> ApiResult<Page> {
         let is_bulky = self.has_bodies && self.resource.kind.is_bulky();
         self.list(if is_bulky { BULKY_PAGE_SIZE } else { PAGE_SIZE }, &next.unwrap_or_default()).await
     }
 
     /// The version that the server's storage has reached.
-    pub async fn version(&self) -> Reply<Version> {
+    pub async fn version(&self) -> ApiResult<Version> {
         Ok(Self { selector: "", has_bodies: false, ..*self }.list(1, "").await?.version)
     }
 
     /// The server ends the stream after `lifetime`, in whole seconds.
-    pub async fn watch(&self, after: &Version, lifetime: Duration) -> Reply<Events> {
-        let (after, seconds) = (escape(&after.0), lifetime.as_secs());
-        let url = format!(
-            "{}&watch=true&allowWatchBookmarks=true&resourceVersion={after}&timeoutSeconds={seconds}",
-            self.url()
-        );
-        let request = http::Request::get(url).header(ACCEPT, if self.has_bodies { JSON } else { HEADER });
+    pub async fn watch(&self, after: &Version, lifetime: Duration) -> ApiResult<WatchStream> {
+        let path = self.path().param("watch", true).param("allowWatchBookmarks", true);
+        let path = path.param("resourceVersion", &after.0).param("timeoutSeconds", lifetime.as_secs());
+        let request =
+            http::Request::get(path.into_string()).header(ACCEPT, if self.has_bodies { JSON } else { HEADER });
         let body = self.client.stream(request).await?;
-        Ok(Events { kind: self.resource.kind.clone(), body, unread: Vec::new(), line: 0..0 })
+        Ok(WatchStream { kind: self.resource.kind.clone(), body, unread: Vec::new(), line: 0..0 })
     }
 
-    async fn list(&self, limit: usize, next: &str) -> Reply<Page> {
-        let url = format!("{}&limit={limit}&continue={}", self.url(), escape(next));
-        let text = self.client.text(url, if self.has_bodies { JSON } else { HEADERS }).await?;
-        let List { metadata, items } = serde_json::from_str(&text).map_err(Failure::unreadable)?;
+    async fn list(&self, limit: usize, next: &str) -> ApiResult<Page> {
+        let path = self.path().param("limit", limit).param("continue", next);
+        let text = self.client.text(path.into_string(), if self.has_bodies { JSON } else { HEADERS }).await?;
+        let List { metadata, items } = serde_json::from_str(&text).map_err(ApiError::unreadable)?;
         Ok(Page {
-            objects: items.into_iter().flatten().map(|item| parse(&self.resource.kind, item)).collect::<Reply<_>>()?,
+            objects: items
+                .into_iter()
+                .flatten()
+                .map(|item| parse(&self.resource.kind, item))
+                .collect::<ApiResult<_>>()?,
             version: Version(metadata.resource_version),
             next: Some(metadata.r#continue).filter(|next| !next.is_empty()),
         })
     }
 
-    fn url(&self) -> String {
-        let key = Key::new(self.namespace.filter(|_| self.resource.namespaced), "");
-        format!(
-            "{}?labelSelector={}",
-            collection(&Target { resource: self.resource.clone(), key }),
-            escape(self.selector)
-        )
+    fn path(&self) -> Path {
+        let namespace = self.namespace.filter(|_| self.resource.namespaced);
+        Path::collection(self.resource, namespace).param("labelSelector", self.selector)
     }
 }
 
-impl Events {
+impl WatchStream {
     /// `None` once the stream has ended, whoever ended it. Dropping the future loses nothing.
-    pub async fn next(&mut self) -> Option<Reply<Event>> {
+    pub async fn next(&mut self) -> Option<ApiResult<WatchEvent>> {
         loop {
             if let Some(length) = self.unread[self.line.end..].iter().position(|byte| *byte == b'\n') {
                 let (start, end) = (self.line.start, self.line.end + length + 1);
@@ -136,21 +132,23 @@ impl Events {
             }
             self.line = 0..self.unread.len();
             let frame = self.body.frame().await?.ok()?;
-            frame.data_ref().iter().for_each(|data| self.unread.extend_from_slice(data));
+            if let Some(data) = frame.data_ref() {
+                self.unread.extend_from_slice(data);
+            }
         }
     }
 }
 
-fn event(kind: &Kind, line: &[u8]) -> Reply<Event> {
-    let Line { r#type, object } = serde_json::from_slice(line).map_err(Failure::unreadable)?;
+fn event(kind: &Kind, line: &[u8]) -> ApiResult<WatchEvent> {
+    let Line { r#type, object } = serde_json::from_slice(line).map_err(ApiError::unreadable)?;
     match r#type {
-        "ERROR" => Err(serde_json::from_str::<Status>(object.get()).map_or_else(Failure::unreadable, Failure::from)),
-        "BOOKMARK" => Ok(Event::Bookmark(parse(kind, object)?.version.clone())),
-        "DELETED" => parse(kind, object).map(Event::Deleted),
-        _ => parse(kind, object).map(Event::Stored),
+        "ERROR" => Err(serde_json::from_str::<Status>(object.get()).map_or_else(ApiError::unreadable, ApiError::from)),
+        "BOOKMARK" => Ok(WatchEvent::Bookmark(parse(kind, object)?.version.clone())),
+        "DELETED" => parse(kind, object).map(WatchEvent::Deleted),
+        _ => parse(kind, object).map(WatchEvent::Stored),
     }
 }
 
-fn parse(kind: &Kind, object: &RawValue) -> Reply {
-    Object::parse(kind, object.get()).map(Arc::new).map_err(Failure::unreadable)
+fn parse(kind: &Kind, object: &RawValue) -> ApiResult {
+    Object::parse(kind, object.get()).map(Arc::new).map_err(ApiError::unreadable)
 }

@@ -1,30 +1,58 @@
-//! The few requests that carrying out a decision needs.
+//! Reads and writes of single objects. A cluster answers them, and so do a dry run and a fixture's memory.
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use super::Failure;
-use crate::{
-    engine::Part,
-    model::{Kind, Metadata, Object, Target, json::Members},
-};
+use super::error::ApiResult;
+use crate::model::{Kind, Metadata, Object, Part, Target, json::Members};
 
-pub type Reply<T = Arc<Object>> = Result<T, Failure>;
+/// An apply with this version creates the object or fails: no stored object has it, and creating ignores it.
+pub(crate) const CREATE_ONLY: &str = "1";
 
 #[async_trait]
-pub trait Server: Send + Sync {
-    async fn get(&self, target: &Target) -> Reply<Option<Arc<Object>>>;
-    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Reply;
+pub(crate) trait Api: Send + Sync {
+    async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>>;
+    async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult;
     /// Hears what a reply showed, in case there is a cache to keep in step.
     fn learn(&self, _kind: &Kind, _object: &Arc<Object>, _exists: bool) {}
+    /// What that cache says, at the cost of no request.
+    fn cached(&self, _target: &Target) -> Cached {
+        Cached::Unknown
+    }
+    /// Fails once the plugin or the lease has gone, as every request then does.
+    fn check_active(&self) -> ApiResult<()> {
+        Ok(())
+    }
+    /// Fails if the target's namespace has just refused another object because it is being deleted.
+    fn check_namespace(&self, _target: &Target) -> ApiResult<()> {
+        Ok(())
+    }
     /// For how long a write that got no answer may still take effect.
-    fn deadline(&self) -> Duration {
+    fn timeout(&self) -> Duration {
         Duration::ZERO
     }
     fn now(&self) -> jiff::Timestamp {
         jiff::Timestamp::now()
+    }
+}
+
+pub(crate) enum Cached {
+    Unknown,
+    Absent,
+    /// For a Secret or a ConfigMap, only the metadata.
+    Present(Arc<Object>),
+}
+
+impl Cached {
+    /// Whether `known` has been deleted or replaced, or has begun to be deleted.
+    pub fn shows_deletion_of(&self, known: &Object) -> bool {
+        match self {
+            Self::Unknown => false,
+            Self::Absent => true,
+            Self::Present(now) => now.uid != known.uid || (now.terminating && !known.terminating),
+        }
     }
 }
 
@@ -43,6 +71,16 @@ pub enum Request<'a> {
         uid: &'a str,
         grace_seconds: Option<u32>,
     },
+}
+
+impl Request<'_> {
+    pub(super) fn only_creates(self) -> bool {
+        match self {
+            Self::Create(_) => true,
+            Self::Apply { body, .. } => body["metadata"]["resourceVersion"] == CREATE_ONLY,
+            _ => false,
+        }
+    }
 }
 
 /// How a write is made.
@@ -72,11 +110,6 @@ pub fn metadata_patch(live: &Object, mut metadata: Value) -> Value {
     metadata["uid"] = (*live.uid).into();
     metadata["resourceVersion"] = (*live.version.0).into();
     json!({"metadata": metadata})
-}
-
-/// Turns "not found" into `None`.
-pub fn found<T>(reply: Reply<T>) -> Reply<Option<T>> {
-    reply.map(Some).or_else(|failure| if failure.is_not_found() { Ok(None) } else { Err(failure) })
 }
 
 /// Whether a reply is the last state of an object that the write did away with.

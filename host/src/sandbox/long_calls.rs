@@ -6,9 +6,9 @@ use tokio::sync::Semaphore;
 
 use super::{clock::Stopwatch, limits::LONG_CALL};
 
-pub struct SlowLane(Semaphore);
+pub struct LongCalls(Semaphore);
 
-impl SlowLane {
+impl LongCalls {
     pub fn among(threads: usize) -> Self {
         Self(Semaphore::new(threads.div_ceil(2)))
     }
@@ -38,18 +38,18 @@ mod tests {
 
     #[test]
     fn a_long_call_waits_for_a_place_at_no_charge_and_holds_none_while_it_sleeps() {
-        let (lane, long) = (SlowLane::among(2), Stopwatch::start());
+        let (calls, long) = (LongCalls::among(2), Stopwatch::start());
         std::thread::sleep(LONG_CALL);
-        let mut sleeper = pin!(lane.drive(&long, pending::<()>()));
+        let mut sleeper = pin!(calls.drive(&long, pending::<()>()));
         assert_eq!(sleeper.as_mut().now_or_never(), None);
 
-        let taken = lane.0.try_acquire().unwrap();
-        let mut waiter = pin!(lane.drive(&long, async {}));
+        let taken = calls.0.try_acquire().unwrap();
+        let mut waiter = pin!(calls.drive(&long, async {}));
         assert_eq!(waiter.as_mut().now_or_never(), None);
         let charged = long.elapsed();
         let short = Stopwatch::start();
         assert_eq!(short.excusing(pending::<()>()).now_or_never(), None);
-        assert_eq!(lane.drive(&short, async {}).now_or_never(), Some(()));
+        assert_eq!(calls.drive(&short, async {}).now_or_never(), Some(()));
         assert_eq!(long.elapsed(), charged);
 
         drop(taken);

@@ -1,14 +1,19 @@
-//! What a `PLUGIN` argument names.
+//! What a `PLUGIN` argument names: a file, a project's folder, or a reference.
 
 use std::{
     fmt,
+    io::ErrorKind,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail, ensure};
+use tokio::io::AsyncReadExt;
 
-use super::{component_path, read_component};
-use crate::oci::{Credentials, Image, Progress, PublicKey, Pull, Registries, is_registry};
+use super::{Credentials, Image, Progress, PublicKey, Pull, Registries, is_registry};
+use crate::{model::text::size, sandbox::Limits};
+
+/// Where a project's component is written.
+pub const COMPONENT_FILE: &str = "plugin.wasm";
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Source {
@@ -59,4 +64,24 @@ impl fmt::Display for Source {
             Self::Registry(image) => image.fmt(f),
         }
     }
+}
+
+/// The component that a `PLUGIN` argument names: the file itself, or the one in a project's folder.
+pub fn component_path(plugin: &Path) -> PathBuf {
+    if plugin.is_dir() { plugin.join(COMPONENT_FILE) } else { plugin.to_owned() }
+}
+
+pub async fn read_component(path: &Path) -> Result<Vec<u8>> {
+    let metadata = match tokio::fs::metadata(path).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            bail!("there is no such file: check the path, or run `peapod build`")
+        }
+        metadata => metadata?,
+    };
+    ensure!(metadata.is_file(), "it is not a regular file");
+    let limit = Limits::COMPONENT_BYTES as u64;
+    ensure!(metadata.len() <= limit, "it is larger than the limit of {}", size(Limits::COMPONENT_BYTES));
+    let mut wasm = Vec::with_capacity(metadata.len() as usize);
+    tokio::fs::File::open(path).await?.take(limit + 1).read_to_end(&mut wasm).await?;
+    Ok(wasm)
 }

@@ -4,22 +4,23 @@ use std::{pin::pin, time::Duration};
 
 use tokio::{sync::Semaphore, time::timeout};
 
-/// After this long, work goes on without its turn.
+/// After this long, work no longer counts.
 const LONGEST: Duration = Duration::from_secs(1);
 
-pub struct Turns(Semaphore);
+pub struct Limiter(Semaphore);
 
-impl Turns {
+impl Limiter {
     pub fn new(at_once: usize) -> Self {
         Self(Semaphore::new(at_once))
     }
 
     pub async fn take<T>(&self, work: impl Future<Output = T>) -> T {
-        let (turn, mut work) = (self.0.acquire().await, pin!(work));
+        let permit = self.0.acquire().await;
+        let mut work = pin!(work);
         if let Ok(done) = timeout(LONGEST, &mut work).await {
             return done;
         }
-        drop(turn);
+        drop(permit);
         work.await
     }
 }

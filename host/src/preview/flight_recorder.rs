@@ -13,7 +13,7 @@ use tracing::{Instrument, info, warn};
 
 use crate::{
     author::write_atomically,
-    engine::Decision,
+    engine::{Case, Decision},
     fixture::{Capture, Recorder, SUFFIXES, record},
     model::{
         Outcome,
@@ -33,10 +33,27 @@ pub struct FlightRecorder {
     tried: Mutex<HashMap<String, HashSet<String>>>,
 }
 
+/// What one call reads, in case it fails.
+pub(crate) struct Recording {
+    flight: Arc<FlightRecorder>,
+    plugin: Arc<Plugin>,
+    recorder: Arc<Recorder>,
+}
+
+impl Recording {
+    pub fn save_if_failed(&self, sandbox: &Arc<Sandbox>, decision: &Decision) {
+        self.flight.consider(sandbox, &self.plugin, decision, &self.recorder);
+    }
+}
+
 impl FlightRecorder {
     pub fn new(folder: PathBuf, stand_ins: HashMap<String, String>) -> Result<Arc<Self>> {
         fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
         Ok(Arc::new(Self { folder, stand_ins, tried: Mutex::default() }))
+    }
+
+    pub(crate) fn attach(self: &Arc<Self>, case: &mut Case) -> Recording {
+        Recording { flight: self.clone(), plugin: case.plugin.clone(), recorder: Recorder::attach(case) }
     }
 
     /// Saves in the background, since working out the expectation calls the plugin again.
@@ -63,7 +80,8 @@ impl FlightRecorder {
             (self.clone(), sandbox.clone(), plugin.clone(), recorder.finish(Some(decision)));
         let save = async move {
             match sandbox.aside(async move { flight.save(plugin, &name, capture).await }).await.flatten() {
-                Ok(saved) => saved.iter().for_each(|path| info!("saved the failure as {}", path.display())),
+                Ok(Some(path)) => info!("saved the failure as {}", path.display()),
+                Ok(None) => {}
                 Err(error) => warn!("cannot save the failure: {}", one_line(&format!("{error:#}"))),
             }
         };

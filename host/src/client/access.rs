@@ -4,11 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt};
-use lru::LruCache;
-use parking_lot::Mutex;
 use serde_json::json;
 
-use super::Client;
+use super::transport::Client;
 use crate::model::{Fault, Reason, rbac::Access};
 
 /// This bounds how long a plugin can go on reading the cache after it has lost the right to.
@@ -18,30 +16,21 @@ const REFUSED_FOR: Duration = Duration::from_secs(4);
 const REMEMBERED: usize = 16_384;
 const AT_ONCE: usize = 8;
 
-/// Recent answers, each with the time at which it was asked for.
-pub struct Reviews(Mutex<LruCache<Access, (Instant, bool)>>);
-
-impl Default for Reviews {
-    fn default() -> Self {
-        Self(Mutex::new(LruCache::unbounded()))
-    }
-}
-
 impl Client {
     /// The name under which the server knows a client that is to act for others.
     pub async fn user(&self) -> Result<String> {
         ensure!(
-            !self.is_impersonating,
+            !self.shared.login.is_impersonating,
             "the kubeconfig impersonates a user, so the host cannot act as its plugins: remove `as`"
         );
         let question = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
         let answer = self.review("/apis/authentication.k8s.io/v1/selfsubjectreviews", &question).await;
-        let answer = answer.map_err(|failure| failure.fault("ask who the host is"))?;
+        let answer = answer.map_err(|error| error.fault("ask who the host is"))?;
         Ok(answer["status"]["userInfo"]["username"].as_str().unwrap_or_default().to_owned())
     }
 
     /// Stands in for the server's own check when a read is answered from the cache.
-    pub(super) async fn authorize(&self, access: impl FnOnce() -> Access) -> Result<(), Fault> {
+    pub(crate) async fn authorize(&self, access: impl FnOnce() -> Access) -> Result<(), Fault> {
         let Some(user) = &self.acting_as else { return Ok(()) };
         let access = access();
         match self.may(&access).await? {
@@ -78,7 +67,7 @@ impl Client {
     }
 
     fn recall(&self, access: &Access) -> Option<bool> {
-        let (asked, allowed) = *self.reviews.0.lock().get(access)?;
+        let (asked, allowed) = *self.reviews.lock().get(access)?;
         (asked.elapsed() < if allowed { ALLOWED_FOR } else { REFUSED_FOR }).then_some(allowed)
     }
 
@@ -94,8 +83,8 @@ impl Client {
         }}});
         let asked = Instant::now();
         let answer = self.review("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &question).await;
-        let allowed = answer.map_err(|failure| failure.fault("check permissions"))?["status"]["allowed"] == true;
-        let mut reviews = self.reviews.0.lock();
+        let allowed = answer.map_err(|error| error.fault("check permissions"))?["status"]["allowed"] == true;
+        let mut reviews = self.reviews.lock();
         reviews.put(access, (asked, allowed));
         if reviews.len() > REMEMBERED {
             reviews.pop_lru();

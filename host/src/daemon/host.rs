@@ -1,0 +1,36 @@
+//! What the command line hands to the daemon.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{admin::Admin, open_files, shared::Daemon};
+use crate::{
+    client::Client,
+    cluster::{Cache, Events},
+    preview::flight_recorder::FlightRecorder,
+    sandbox::Sandbox,
+};
+
+pub struct Host {
+    pub client: Client,
+    pub sandbox: Arc<Sandbox>,
+    pub admin: Arc<Admin>,
+    pub flight_recorder: Option<Arc<FlightRecorder>>,
+}
+
+impl Host {
+    pub(super) fn start(&self, reconcile_timeout: Option<Duration>) -> (Arc<Daemon>, Events) {
+        let (cache, events) = Cache::start(self.client.clone(), open_files::max_watches());
+        let daemon = Arc::new(Daemon {
+            client: self.client.clone(),
+            sandbox: self.sandbox.clone(),
+            flight_recorder: self.flight_recorder.clone(),
+            reconcile_timeout,
+            cache,
+            scheduler: Arc::default(),
+            metrics: Default::default(),
+            shutdown: Default::default(),
+        });
+        self.admin.show(&daemon);
+        (daemon, events)
+    }
+}

@@ -1,0 +1,142 @@
+//! The version that each Plugin's status names: loaded, with its informers running, on every replica.
+//!
+//! It writes nothing and knows nothing of the lease, so a host that wins or loses that loads nothing again.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::{sync::Mutex, task::JoinSet, time::timeout};
+
+use super::{
+    context::Context,
+    loader::Loader,
+    not_ready::NotReady,
+    object::PluginObject,
+    revision::{Revision, Wanted},
+    tasks::one_for_each_plugin,
+};
+use crate::{
+    cluster::Informers,
+    daemon::admin::Admin,
+    model::{Lock, Object, text::one_line},
+};
+
+const RESYNC: Duration = Duration::from_secs(5);
+
+pub(super) struct Registry {
+    context: Arc<Context>,
+    admin: Arc<Admin>,
+    entries: Lock<HashMap<Arc<str>, Arc<Entry>>>,
+    /// The Plugins that were there at the start, and that this replica could not take over yet.
+    pending: Lock<HashSet<Arc<str>>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Loaded {
+    pub revision: Arc<Revision>,
+    pub informers: Arc<Informers>,
+}
+
+#[derive(Default)]
+struct Entry {
+    /// A revision that the status is about to name.
+    offered: Lock<Option<Arc<Revision>>>,
+    /// Held during a load, so that two callers cause one.
+    current: Mutex<(Loader, Option<Loaded>)>,
+}
+
+impl Registry {
+    pub fn new(context: Arc<Context>, admin: Arc<Admin>) -> Arc<Self> {
+        Arc::new(Self { context, admin, entries: Lock::default(), pending: Lock::default() })
+    }
+
+    /// What the Plugin's status names now, loaded if need be. `None` if it names nothing, or the Plugin is suspended.
+    pub async fn get(&self, name: &str) -> Result<Option<Loaded>, NotReady> {
+        let Some(entry) = self.entry(name) else { return Ok(None) };
+        let (loader, loaded) = &mut *entry.current.lock().await;
+        // Only now, or a caller that has waited could load a version that the status no longer names.
+        let plugin = self.context.informers.plugin(name).map(PluginObject::new);
+        let Some(applied) = plugin.filter(|plugin| !plugin.controls.suspend).and_then(|plugin| plugin.status.applied())
+        else {
+            *loaded = None;
+            return Ok(None);
+        };
+        if let Some(offered) = entry.offered.lock().take_if(|offered| offered.applied == applied) {
+            loader.loaded = Some(offered);
+        }
+        let wanted = Wanted { name, spec: &applied.spec, digest: Some(&applied.digest), is_known: true };
+        let revision = loader.load(&self.context, wanted).await?;
+        if loaded.as_ref().is_none_or(|loaded| !Arc::ptr_eq(&loaded.revision, &revision)) {
+            // The new informers start before the old ones are let go, so those that both use never stop.
+            let informers = Informers::new(&self.context.daemon.cache, revision.scope.clone());
+            informers.watch_declared(&revision.plugin.manifest, loaded.as_ref().map(|before| &*before.informers))?;
+            *loaded = Some(Loaded { revision, informers });
+        }
+        Ok(loaded.clone())
+    }
+
+    /// Spares the leader a second load of what it has just checked.
+    pub fn offer(&self, name: &str, revision: Arc<Revision>) {
+        if let Some(entry) = self.entry(name) {
+            *entry.offered.lock() = Some(revision);
+        }
+    }
+
+    /// Keeps every Plugin of the shard loaded. It never returns.
+    pub async fn follow_all(self: &Arc<Self>) {
+        let informers = &self.context.informers;
+        informers.listed().await;
+        let names = informers.plugins().iter().map(|plugin| plugin.key.name.clone()).collect();
+        *self.pending.lock() = names;
+        self.mark_ready("");
+        let follow = |plugin: &Object| self.clone().follow(plugin.key.name.clone());
+        one_for_each_plugin(informers, &mut JoinSet::new(), follow).await;
+    }
+
+    async fn follow(self: Arc<Self>, name: Arc<str>) {
+        let Context { informers, options, daemon, .. } = &*self.context;
+        let mut changes = informers.changes();
+        let mut has_warned = false;
+        while let Some(plugin) = informers.plugin(&name) {
+            let result = tokio::select! {
+                result = self.get(&name) => result,
+                () = informers.edited_or_applied(&plugin) => continue,
+            };
+            match &result {
+                Ok(loaded) => {
+                    self.mark_ready(&name);
+                    if let Some(loaded) = loaded {
+                        options.registries.keep(&loaded.revision.applied.digest).await;
+                    }
+                }
+                // The leader says so in the Plugin's status.
+                Err(_) if has_warned || daemon.metrics.is_leading() => {}
+                Err(not_ready) => tracing::warn!("could not take over: {}", one_line(&not_ready.message)),
+            }
+            has_warned = result.is_err();
+            // Or its informers would run on after the next version has taken over.
+            drop(result);
+            let _ = timeout(RESYNC, changes.changed()).await;
+        }
+        self.entries.lock().remove(&name);
+        self.mark_ready(&name);
+    }
+
+    /// A standby is ready only when it could take over, so that a rollout stops short of a registry that is down.
+    fn mark_ready(&self, name: &str) {
+        let mut pending = self.pending.lock();
+        pending.remove(name);
+        if pending.is_empty() {
+            self.admin.set_ready();
+        }
+    }
+
+    /// `None` if the Plugin has left the shard.
+    fn entry(&self, name: &str) -> Option<Arc<Entry>> {
+        self.context.informers.plugin(name)?;
+        Some(self.entries.lock().entry(name.into()).or_default().clone())
+    }
+}

@@ -1,0 +1,139 @@
+//! One reconcile: read the subject, call the plugin, write the plan, publish Events.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use super::{
+    controllers::Request, logs, outside::LiveOutside, serving::Serving, shared::Daemon, subjects::SubjectState,
+};
+use crate::{
+    client::{Api, Cached},
+    cluster::{LiveWorld, publish},
+    engine::{Case, Deadline, Decision, Read, decide_reserved},
+    execute::{Bounds, Executed, carry_out},
+    model::{Fault, Reason},
+    sandbox::{Reservation, Usage},
+};
+
+pub struct Reconciled {
+    pub executed: Executed,
+    pub reads: HashSet<Read>,
+    pub wake_after: Option<Duration>,
+    pub usage: Option<Usage>,
+}
+
+/// A subject as it is at the moment when its call can start.
+struct Prepared {
+    case: Case,
+    outside: Arc<LiveOutside>,
+    reservation: Option<Reservation>,
+}
+
+impl Reconciled {
+    /// For a reconcile that got as far as no decision.
+    pub fn failed(fault: Fault) -> Self {
+        let executed = Executed { verdict: Err(fault), changes: Vec::new(), events: Vec::new(), resume_at: None };
+        Self { executed, reads: HashSet::new(), wake_after: None, usage: None }
+    }
+}
+
+/// `None` means that there is nothing to do: the subject or the plugin has gone, or the host is stopping.
+pub async fn reconcile(
+    daemon: &Daemon,
+    request: &Request,
+    state: &mut SubjectState,
+) -> Result<Option<Reconciled>, Fault> {
+    let Some(serving) = daemon.scheduler.serving(&request.controller.plugin) else { return Ok(None) };
+    let prepared = tokio::select! {
+        biased;
+        prepared = prepare(daemon, &serving, request) => prepared?,
+        () = serving.cancellation.cancelled() => None,
+        () = daemon.shutdown.cancelled() => None,
+    };
+    let Some(Prepared { case, outside, reservation }) = prepared else { return Ok(None) };
+
+    let deadline = serving.deadline();
+    let decision = tokio::select! {
+        biased;
+        () = interrupted(daemon, &serving, &outside) => None,
+        decision = decide(daemon, case, reservation, deadline) => decision?,
+    };
+    let Some(mut decision) = decision else { return Ok(None) };
+    decision.log.iter().for_each(logs::guest_line);
+    decision.events.extend(state.never_settles.clone());
+
+    // The plan may hold the only copy of what a request returned, such as a new token.
+    let bounds = Bounds { deadline: Some(deadline), outlasts_edits: outside.has_sent() };
+    let mut executed = carry_out(&*serving.view, &decision, &mut state.writes, bounds).await;
+    executed.changes.splice(..0, outside.take_changes());
+    match serving.view.check_active() {
+        Ok(()) => publish(serving.view.client(), &decision, &executed, &mut state.events).await,
+        Err(_) => executed.verdict = Err(Fault::superseded()),
+    }
+    Ok(Some(Reconciled { executed, reads: decision.reads, wake_after: decision.wake_after, usage: decision.usage }))
+}
+
+async fn prepare(daemon: &Daemon, serving: &Arc<Serving>, request: &Request) -> Result<Option<Prepared>, Fault> {
+    let Some(first) = read_subject(daemon, serving, request).await? else { return Ok(None) };
+    if !first.case.needs_call() {
+        return Ok(Some(first));
+    }
+    // This can take minutes, behind calls that wait for a slow server.
+    let reservation = Some(serving.plugin.reserve().await);
+    let current = match serving.view.cached(&first.case.owner.subject) {
+        Cached::Present(cached) if cached.is_same_version(&first.case.subject) => Some(first),
+        _ => read_subject(daemon, serving, request).await?,
+    };
+    Ok(current.map(|current| Prepared { reservation, ..current }))
+}
+
+async fn read_subject(daemon: &Daemon, serving: &Arc<Serving>, request: &Request) -> Result<Option<Prepared>, Fault> {
+    let Serving { plugin, view, .. } = &**serving;
+    let controllers = &plugin.manifest.controllers;
+    let Some(controller) = controllers.iter().position(|declared| request.controller.is(declared)) else {
+        return Ok(None);
+    };
+    let Some(target) = view.target(&controllers[controller].subjects.kind, &request.key).await? else {
+        return Ok(None);
+    };
+    let Some((owner, subject)) = view.subject(plugin, controller, target).await? else { return Ok(None) };
+
+    let (scheduler, reader) = (daemon.scheduler.clone(), request.clone());
+    let world = Arc::new(LiveWorld { feeds: view.clone(), on_read: move |read: &Read| scheduler.track(&reader, read) });
+    let outside = Arc::new(LiveOutside::new(serving.clone(), owner.subject.clone(), subject.clone()));
+    let case = Case { plugin: plugin.clone(), controller, owner, subject, world, outside: outside.clone() };
+    Ok(Some(Prepared { case, outside, reservation: None }))
+}
+
+/// On the guests' threads.
+async fn decide(
+    daemon: &Daemon,
+    mut case: Case,
+    reservation: Option<Reservation>,
+    deadline: Deadline,
+) -> Result<Option<Decision>, Fault> {
+    let recording = daemon.flight_recorder.as_ref().map(|recorder| recorder.attach(&mut case));
+    let decision = daemon.sandbox.aside(decide_reserved(case, reservation, Some(deadline))).await;
+    let decision = decision.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))?;
+    if let Some((recording, decision)) = recording.zip(decision.as_ref()) {
+        recording.save_if_failed(&daemon.sandbox, decision);
+    }
+    Ok(decision)
+}
+
+/// Returns when the call should be dropped.
+async fn interrupted(daemon: &Daemon, serving: &Serving, outside: &LiveOutside) {
+    // At a shutdown, a call that has acted runs to its end. Otherwise the next leader could repeat what it began.
+    let shut_down = async {
+        daemon.shutdown.cancelled().await;
+        !outside.has_acted()
+    };
+    // A plugin that is stopped sends nothing more, but it does not count as idle while a request may still take effect.
+    let stopped = async {
+        serving.cancellation.cancelled().await;
+        outside.settled().await;
+    };
+    tokio::select! {
+        true = shut_down => {}
+        () = stopped => {}
+    }
+}
