@@ -146,3 +146,21 @@ fn after_a_restart_what_changed_meanwhile_goes_ahead_of_the_backlog() {
     let place = |name| calls.iter().position(|call| text(&call["span"]["subject"]).ends_with(name)).unwrap();
     assert!(place("/s199").max(place("/unseen")) < place("/s198"));
 }
+
+/// Every count of requests rests on this.
+#[test]
+fn the_writes_of_a_reconcile_that_is_silent_for_seconds_are_counted() {
+    let lab = Lab::new("slow-reconcile");
+    let slow = Server::start(|_| {
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        reply("200 OK", "")
+    });
+    let puppet = Puppet::new(&lab, "p", json!({"owns": [kind("ConfigMap")]}));
+    let host = lab.run(&[&puppet.file], &["--allow-http", &slow.origin]);
+    lab.await_ready(&lab.create(puppet.subject("warm-up", json!([]))));
+    let writes = lab.writes(|| {
+        lab.create(puppet.subject("s", json!([["http", "GET", slow.origin], ["ensure", config_map("c", "1")]])));
+        eventually("it is being reconciled", || host.load(&puppet.name) > 0);
+    });
+    assert_eq!(writes, ["patch configmaps", "update puppets/status"]);
+}

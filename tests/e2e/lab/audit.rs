@@ -4,24 +4,27 @@ use std::{thread::sleep, time::Duration};
 
 use serde_json::Value;
 
-use super::{Lab, eventually, text};
+use super::{Lab, Probe, eventually, text};
 
 impl Lab {
     pub fn audit(&self) -> Vec<Value> {
         self.cluster.audit(&self.user())
     }
 
-    /// Every request but watches, as `verb resource`, once the host has been silent for a second.
+    /// Every request but watches, as `verb resource`, once the hosts have no work and have been silent for a second.
+    ///
+    /// The silence covers the changes that a watch has yet to deliver. No call may hang, and no host be frozen.
     pub fn requests(&self) -> Vec<String> {
         let describe = |entry: &Value| {
             let (resource, part) = (text(&entry["objectRef"]["resource"]), text(&entry["objectRef"]["subresource"]));
             format!("{} {resource}/{part}", text(&entry["verb"])).trim_end_matches('/').to_owned()
         };
         let read = || self.audit().iter().filter(|entry| entry["verb"] != "watch").map(describe).collect::<Vec<_>>();
-        eventually("the host falls silent", || {
-            let before = read();
+        let are_idle = || self.probes.lock().iter().all(Probe::is_idle);
+        eventually("the hosts are idle and silent", || {
+            let before = are_idle().then(read)?;
             sleep(Duration::from_secs(1));
-            (read() == before).then_some(before)
+            (are_idle() && read() == before).then_some(before)
         })
     }
 

@@ -9,6 +9,8 @@ use super::Value;
 #[derive(Clone, Debug)]
 pub struct Call {
     pub verb: &'static str,
+    /// Empty for the core group.
+    pub group: String,
     /// With any subresource, and empty for discovery.
     pub resource: String,
     pub namespace: String,
@@ -38,6 +40,7 @@ impl Call {
         };
         Self {
             verb,
+            group: path.strip_prefix("/apis/").and_then(|rest| rest.split('/').next()).unwrap_or_default().into(),
             resource: format!("{}/{}", part(0), part(2)).trim_end_matches('/').to_owned(),
             namespace: namespace.into(),
             name: part(1).into(),

@@ -2,18 +2,50 @@
 
 use std::{
     fs::File,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Child, Command, ExitStatus},
+    sync::Arc,
 };
 
+use parking_lot::Mutex;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::{Usage, eventually, exchange, text};
 
 pub struct Host {
-    process: Child,
+    process: Arc<Mutex<Child>>,
     log: PathBuf,
+}
+
+/// Lets a lab ask a host whether it has work, although the test owns the host.
+pub struct Probe {
+    process: Arc<Mutex<Child>>,
+    log: PathBuf,
+}
+
+impl Probe {
+    /// A host that has exited is idle. One that does not answer yet is not.
+    pub fn is_idle(&self) -> bool {
+        let has_exited = self.process.lock().try_wait().unwrap().is_some();
+        has_exited || fetch(&self.log, "/metrics").is_some_and(|metrics| load(metrics.lines()) == 0)
+    }
+}
+
+/// The subjects that are queued or being reconciled, by these lines of `/metrics`.
+fn load<'a>(metrics: impl Iterator<Item = &'a str>) -> usize {
+    metrics
+        .filter(|line| line.starts_with("workqueue_depth{") || line.starts_with("controller_runtime_active_workers{"))
+        .map(|line| line.rsplit_once(' ').unwrap().1.parse::<usize>().unwrap())
+        .sum()
+}
+
+/// A page of the host that writes this log, if it answers with 200.
+fn fetch(log: &Path, path: &str) -> Option<String> {
+    let log = std::fs::read_to_string(log).unwrap();
+    let address = log.split_once("listening on ")?.1.split_once('"')?.0.parse().ok()?;
+    let reply = exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).ok()?;
+    reply.starts_with("HTTP/1.0 200").then(|| reply.split_once("\r\n\r\n").unwrap().1.to_owned())
 }
 
 /// `peapod`, with nothing of the developer's environment that it would act on.
@@ -36,7 +68,11 @@ impl Host {
             command.args(["--log-level=debug", "--log-format=json"]);
         }
         command.stderr(File::create(&log).unwrap());
-        Self { process: command.spawn().unwrap(), log }
+        Self { process: Arc::new(command.spawn().unwrap().into()), log }
+    }
+
+    pub fn probe(&self) -> Probe {
+        Probe { process: self.process.clone(), log: self.log.clone() }
     }
 
     pub fn log(&self) -> String {
@@ -85,7 +121,7 @@ impl Host {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
+        kill_process(Pid::from_child(&self.process.lock()), signal).unwrap();
     }
 
     /// The body of one of its pages, once that answers with 200.
@@ -99,14 +135,19 @@ impl Host {
         self.page("/metrics").lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok()).expect(series)
     }
 
+    /// How many of a plugin's subjects are queued or being reconciled.
+    #[track_caller]
+    pub fn load(&self, plugin: &str) -> usize {
+        let label = format!(r#"plugin="{plugin}""#);
+        load(self.page("/metrics").lines().filter(|line| line.contains(&label)))
+    }
+
     pub fn usage(&self) -> Usage {
-        Usage::of(self.process.id())
+        Usage::of(self.process.lock().id())
     }
 
     pub fn try_page(&self, path: &str) -> Option<String> {
-        let address = self.messages("INFO").iter().find_map(|line| line.strip_prefix("listening on ")?.parse().ok())?;
-        let reply = exchange(address, &format!("GET {path} HTTP/1.0\r\n\r\n")).ok()?;
-        reply.starts_with("HTTP/1.0 200").then(|| reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+        fetch(&self.log, path)
     }
 
     #[track_caller]
@@ -115,12 +156,13 @@ impl Host {
     }
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
-        self.process.try_wait().unwrap()
+        self.process.lock().try_wait().unwrap()
     }
 
     pub fn kill(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
+        let mut process = self.process.lock();
+        let _ = process.kill();
+        let _ = process.wait();
     }
 }
 

@@ -2,7 +2,9 @@
 
 mod audit;
 mod call;
+mod caller;
 mod cluster;
+mod gate;
 mod gitea;
 mod host;
 mod objects;
@@ -25,12 +27,16 @@ use std::{
     time::{Duration, Instant},
 };
 
+use parking_lot::Mutex;
 pub use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use self::host::Probe;
 pub use self::{
     call::Call,
+    caller::caller,
     cluster::{CLUSTER, Cluster},
+    gate::Gate,
     gitea::Gitea,
     host::{Host, isolated, peapod},
     objects::*,
@@ -143,6 +149,8 @@ pub struct Lab {
     pub cluster: Arc<Cluster>,
     folder: TempDir,
     hosts: AtomicUsize,
+    /// One for each host that serves `/metrics`.
+    probes: Mutex<Vec<Probe>>,
 }
 
 impl Lab {
@@ -162,7 +170,13 @@ impl Lab {
     }
 
     pub fn bare(cluster: Arc<Cluster>, name: &str) -> Self {
-        let lab = Self { cluster, name: name.into(), folder: TempDir::new().unwrap(), hosts: AtomicUsize::new(0) };
+        let lab = Self {
+            cluster,
+            name: name.into(),
+            folder: TempDir::new().unwrap(),
+            hosts: AtomicUsize::new(0),
+            probes: Mutex::default(),
+        };
         let mut kubeconfig: Value =
             serde_json::from_slice(&std::fs::read(lab.cluster.folder.join("kubeconfig")).unwrap()).unwrap();
         kubeconfig["users"][0]["user"]["as"] = json!(lab.user());
@@ -221,12 +235,20 @@ impl Lab {
 
     pub fn run_with(&self, mut peapod: Command, plugins: &[&Path], flags: &[&str]) -> Host {
         peapod.arg("run").args(plugins).args(flags).env("KUBECONFIG", self.file("kubeconfig"));
+        if !listens(&peapod) {
+            peapod.arg("--listen=127.0.0.1:0");
+        }
         self.launch(peapod)
     }
 
     pub fn launch(&self, mut peapod: Command) -> Host {
         peapod.current_dir(self.folder.path());
-        Host::start(peapod, self.file(&format!("host-{}.log", self.hosts.fetch_add(1, Ordering::Relaxed))))
+        let has_metrics = listens(&peapod);
+        let host = Host::start(peapod, self.file(&format!("host-{}.log", self.hosts.fetch_add(1, Ordering::Relaxed))));
+        if has_metrics {
+            self.probes.lock().push(host.probe());
+        }
+        host
     }
 
     /// `peapod` as the host's user, in the lab's folder.
@@ -254,6 +276,10 @@ impl Lab {
         kubectl.args(["--namespace", &self.name]).args(arguments);
         kubectl
     }
+}
+
+fn listens(peapod: &Command) -> bool {
+    peapod.get_args().any(|argument| argument.to_string_lossy().starts_with("--listen"))
 }
 
 pub const NOTHING: [&str; 0] = [];

@@ -27,6 +27,7 @@ pub fn kind(name: &str) -> Value {
         "Ingress" => "networking.k8s.io/v1",
         "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
         "Lease" => "coordination.k8s.io/v1",
+        "ValidatingWebhookConfiguration" => "admissionregistration.k8s.io/v1",
         "Plugin" => "peapod.dev/v1alpha1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
         "BlueGreen" | "Cron" | "Greeting" | "IndexedJob" | "Monitor" | "Repository" | "ScrapeConfig" | "Tenant"

@@ -1,4 +1,4 @@
-//! A plain HTTP server on loopback, and a client for one.
+//! An HTTP server on loopback, and a client for one.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -6,6 +6,13 @@ use std::{
     sync::{Arc, Mutex},
     thread,
 };
+
+use rustls::{
+    ServerConfig, ServerConnection, StreamOwned,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+
+use super::Cluster;
 
 pub struct Server {
     pub origin: String,
@@ -15,18 +22,43 @@ pub struct Server {
 impl Server {
     /// `answer` gets a whole request and returns a whole reply. With `None` the client is left waiting.
     pub fn start(answer: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        Self::serve("http", |stream| stream, answer)
+    }
+
+    /// The same over TLS, with a certificate that the cluster's `ca.crt` has signed.
+    pub fn secure(cluster: &Cluster, answer: impl Fn(&str) -> Option<String> + Send + Sync + 'static) -> Self {
+        let read = |name: &str| std::fs::read(cluster.folder.join(name)).unwrap();
+        let certificate = CertificateDer::from_pem_slice(&read("server.crt")).unwrap();
+        let key = PrivateKeyDer::from_pem_slice(&read("server.key")).unwrap();
+        #[expect(deprecated, reason = "ring lacks post-quantum ciphers, but it is the provider that the host has")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let config = Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap());
+        Self::serve(
+            "https",
+            move |stream| StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream),
+            answer,
+        )
+    }
+
+    fn serve<S: Read + Write + Send + 'static>(
+        scheme: &str,
+        wrap: impl Fn(TcpStream) -> S + Send + 'static,
+        answer: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { origin: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let server =
+            Self { origin: format!("{scheme}://{}", listener.local_addr().unwrap()), requests: Arc::default() };
         let (answer, requests) = (Arc::new(answer), server.requests.clone());
         thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
+            for mut stream in listener.incoming().flatten().map(wrap) {
                 let (answer, requests) = (answer.clone(), requests.clone());
                 thread::spawn(move || {
-                    let Some(request) = read_request(&stream) else { return };
+                    let Some(request) = read_request(&mut stream) else { return };
                     let reply = answer(&request);
                     requests.lock().unwrap().push(request.split(" HTTP/").next().unwrap().to_owned());
                     let _ = match reply {
-                        Some(reply) => stream.write_all(reply.as_bytes()),
+                        Some(reply) => stream.write_all(reply.as_bytes()).and_then(|()| stream.flush()),
                         None => stream.read_to_end(&mut Vec::new()).map(drop),
                     };
                 });
@@ -41,12 +73,12 @@ impl Server {
     }
 }
 
-fn read_request(stream: &TcpStream) -> Option<String> {
+fn read_request(stream: impl Read) -> Option<String> {
     let (mut reader, mut request) = (BufReader::new(stream), String::new());
     while !request.ends_with("\r\n\r\n") {
         reader.read_line(&mut request).ok().filter(|read| *read > 0)?;
     }
-    let length = request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let length = request.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = Vec::new();
     reader.take(length.unwrap_or(0)).read_to_end(&mut body).ok()?;
     Some(request + &String::from_utf8_lossy(&body))
