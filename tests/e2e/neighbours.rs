@@ -1,6 +1,15 @@
 //! A bad plugin harms only itself.
 
+use std::collections::HashSet;
+
 use crate::lab::*;
+
+/// For how many of a plugin's subjects these lines of the log show that a call has ended.
+fn called(log: &[Value], puppet: &Puppet) -> usize {
+    let ends_call = |line: &&Value| line["level"] == "WARN" || text(&line["message"]).starts_with("steps saw");
+    let spans = log.iter().filter(ends_call).map(|line| &line["span"]).filter(|span| span["plugin"] == puppet.name);
+    spans.map(|span| text(&span["subject"])).collect::<HashSet<_>>().len()
+}
 
 #[test]
 fn a_healthy_plugin_converges_beside_four_hundred_subjects_of_bad_ones() {
@@ -14,14 +23,41 @@ fn a_healthy_plugin_converges_beside_four_hundred_subjects_of_bad_ones() {
     let bad = vices.map(|(vice, ..)| Puppet::new(&lab, vice, json!({})));
     let healthy = Puppet::new(&lab, "healthy", json!({"owns": [kind("ConfigMap")]}));
     let files: Vec<_> = bad.iter().chain([&healthy]).map(|puppet| puppet.file.as_path()).collect();
-    let mut host = lab.run(&files, &["--call-timeout=150ms"]);
+    let proxy = Proxy::start(&lab.cluster);
+    proxy.intercept(&lab.file("kubeconfig"));
+    let mut host = lab.run(&files, &["--call-timeout=150ms", "--request-timeout=1h"]);
+    eventually("all watch", || proxy.watches().iter().filter(|call| call.resource == "puppets").count() == files.len());
+
+    // The host hears of the subjects only when all exist, and of the healthy ones last.
+    proxy.steer(Flow::Held, |call| call.resource == "puppets");
     for (puppet, (vice, ..)) in bad.iter().zip(vices) {
         (0..100).for_each(|index| drop(lab.create(puppet.subject(&format!("s{index}"), json!([[vice]])))));
     }
+    let names = Vec::from_iter((0..10).map(|index| format!("healthy-{index}")));
+    let subjects = Vec::from_iter(
+        names.iter().map(|name| lab.create(healthy.subject(name, json!([["ensure", config_map(name, "1")]])))),
+    );
+    proxy.steer(Flow::Open, |call| !call.group.starts_with(&healthy.name));
+    let spinning = &bad[0];
+    let backlog = eventually("the backlog is queued", || {
+        // In this order, a call that ends in between is not missed.
+        let queued = host.load(&spinning.name);
+        let backlog = 100 - called(&host.lines(), spinning);
+        (queued >= backlog).then_some(backlog)
+    });
+    proxy.heal();
 
-    for name in (0..10).map(|index| format!("healthy-{index}")) {
-        lab.await_ready(&lab.create(healthy.subject(&name, json!([["ensure", config_map(&name, "1")]]))));
+    for subject in &subjects {
+        lab.await_ready(subject);
     }
+    let log = host.lines();
+    let all_called = Vec::from_iter(0..=log.len()).partition_point(|end| called(&log[..*end], &healthy) < names.len());
+    let left = 100 - called(&log[..all_called], spinning);
+    assert!(
+        left > backlog / 2,
+        "only {left} of {backlog} spinning subjects were left when the healthy had been called"
+    );
+
     for (puppet, (vice, reason, message)) in bad.iter().zip(vices) {
         let is_told = |subject: &Value| {
             let ready = condition(subject, "Ready");
@@ -48,6 +84,30 @@ fn calls_that_never_end_hold_up_neither_another_plugin_nor_shutdown() {
     lab.await_ready(&lab.create(healthy.subject("s", json!([]))));
     assert!(host.stop().success());
     assert_eq!(host.messages("WARN"), NOTHING);
+}
+
+#[test]
+fn a_hundred_plugins_that_each_wait_for_a_server_hold_up_no_other() {
+    let (lab, gate) = (Lab::new("hundred-waiting"), Gate::closed());
+    let healthy = Puppet::new(&lab, "healthy", json!({}));
+    let mut files = vec![healthy.file.clone()];
+    for name in (0..100).map(|index| format!("waiting-{index}")) {
+        let manifest =
+            json!({"name": name, "version": "1", "controllers": [{"name": "main", "for": kind("LimitRange")}]});
+        let file = lab.file(&format!("{name}.wasm"));
+        std::fs::write(&file, caller(&manifest, &gate.url("/"))).unwrap();
+        files.push(file);
+    }
+    let host = lab.run(&Vec::from_iter(files.iter().map(AsRef::as_ref)), &gate.flags());
+    for count in 1..=files.len() {
+        eventually("another is loaded", || host.log().matches("serving ").count() >= count);
+    }
+
+    lab.create(named("LimitRange", "s"));
+    for waiting in [64, 100] {
+        gate.await_arrivals(waiting);
+        lab.await_ready(&lab.create(healthy.subject(&format!("beside-{waiting}"), json!([]))));
+    }
 }
 
 #[test]
