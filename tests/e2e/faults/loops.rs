@@ -1,5 +1,11 @@
 //! Order, bursts and rivals, none of which may keep the host busy.
 
+use std::{
+    sync::mpsc::{RecvTimeoutError, channel},
+    thread,
+    time::Duration,
+};
+
 use super::*;
 
 #[test]
@@ -63,4 +69,31 @@ fn a_burst_of_a_hundred_changes_is_merged_and_trips_no_guard() {
     report("False");
     lab.await_that(&subject, |live| live["status"]["count"] == 0);
     assert!(host.messages("WARN").is_empty() && lab.events(&subject, "NeverSettles").is_empty());
+}
+
+#[test]
+fn a_subject_whose_input_others_keep_editing_is_not_taken_for_a_loop() {
+    let scene @ Scene { lab, proxy, host, .. } =
+        &Scene::new("busy-input", json!({"reads": [kind("ConfigMap")]}), PATIENT);
+    let input = lab.create(config_map("input", "0"));
+    let subject = scene.settled("s", json!([["get", named("ConfigMap", "input")], ["report"]]));
+    // An edit falls within each reconcile, so the next one has something to write too.
+    proxy.disturb(|call| call.is("update puppets/status").then_some(Fault::Delay(Duration::from_millis(150))));
+    thread::scope(|scope| {
+        // The edits end when this is dropped, as it is by a failure too.
+        let (_editing, ended) = channel::<()>();
+        scope.spawn(move || {
+            let mut edits = 0;
+            while ended.recv_timeout(Duration::from_millis(30)) == Err(RecvTimeoutError::Timeout) {
+                edits += 1;
+                lab.patch(&input, json!({"data": {"key": edits.to_string()}}));
+            }
+        });
+        // A loop is warned of before its seventieth call.
+        for calls in 1..=76 {
+            eventually("it is called again", || host.calls("s") >= calls);
+            assert_eq!(host.messages("WARN"), NOTHING, "after {calls} calls");
+        }
+    });
+    assert!(lab.events(&subject, "NeverSettles").is_empty());
 }

@@ -1,10 +1,15 @@
 //! A host whose network, API server or neighbours let it down. `docs/faults.md` is the index.
 
+mod admission;
+mod cancellation;
+mod deadlines;
 mod loops;
+mod namespaces;
 mod outages;
 mod races;
 mod refused;
 mod reloads;
+mod waiting;
 mod watches;
 
 use crate::lab::*;
@@ -29,12 +34,17 @@ impl Scene {
 
     /// Returns when every watch is open.
     fn on(lab: Lab, controller: Value, flags: &[&str]) -> Self {
-        let (proxy, puppet) = (Proxy::start(&lab.cluster), Puppet::new(&lab, "p", controller));
-        proxy.intercept(&lab.file("kubeconfig"));
-        let scene = Self { host: lab.run(&[&puppet.file], flags), lab, proxy, puppet };
+        let scene = Self::starting(lab, controller, flags);
         scene.settled("warm-up", json!([]));
         scene.await_watch("puppets");
         scene
+    }
+
+    /// Returns at once, so the subjects may be of any kind.
+    fn starting(lab: Lab, controller: Value, flags: &[&str]) -> Self {
+        let (proxy, puppet) = (Proxy::start(&lab.cluster), Puppet::new(&lab, "p", controller));
+        proxy.intercept(&lab.file("kubeconfig"));
+        Self { host: lab.run(&[&puppet.file], flags), lab, proxy, puppet }
     }
 
     #[track_caller]
