@@ -178,3 +178,40 @@ fn a_plugin_can_take_neither_anothers_name_nor_its_crd() {
     host.await_log("was installed by the plugin squat-p");
     host.await_log("the plugin squat-p already runs from");
 }
+
+/// Creates a subject of a kind whose CRD may not be established yet.
+fn prove_served(lab: &Lab, puppet: &Puppet, name: &str) {
+    let subject = puppet.subject(name, json!([]));
+    lab.await_ready(&eventually("the kind is served", || lab.try_create(&subject).ok()));
+}
+
+#[test]
+fn a_crd_that_is_deleted_is_installed_again() {
+    let lab = Lab::new("crd-restored");
+    let (puppet, _host) = lab.start(json!({}));
+    prove_served(&lab, &puppet, "before");
+    let crd = lab.get(&puppet.manifest["crds"][0]);
+    lab.delete(&crd);
+    lab.await_that(&crd, |live| !live.is_null() && uid(live) != uid(&crd));
+    prove_served(&lab, &puppet, "after");
+}
+
+#[test]
+fn a_crd_that_is_deleted_is_left_to_its_installer_with_skip_crds() {
+    let lab = Lab::new("crd-skipped");
+    let puppet = Puppet::new(&lab, "p", json!({}));
+    fs::write(lab.file("crds.json"), succeed(peapod().args(["inspect", "--crds"]).arg(&puppet.file))).unwrap();
+    let install = || succeed(lab.kubectl(&["apply", "--server-side", "-f"]).arg(lab.file("crds.json")));
+    install();
+    let _host = lab.run(&[&puppet.file], &["--skip-crds"]);
+    prove_served(&lab, &puppet, "before");
+
+    let writes = lab.writes(|| {
+        lab.delete(&puppet.manifest["crds"][0]);
+        lab.await_gone(&puppet.manifest["crds"][0]);
+        lab.requests();
+        install();
+        prove_served(&lab, &puppet, "after");
+    });
+    assert!(!writes.iter().any(|write| write.contains("customresourcedefinitions")), "{writes:?}");
+}

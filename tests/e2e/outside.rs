@@ -116,30 +116,90 @@ fn a_note_survives_a_crash_and_a_restore_but_not_a_copy() {
     assert_contains(&lab.await_reason(&subject, "LimitExceeded"), "journal limit of 32 KiB");
 }
 
+/// A subject whose call waits for the answer to a request, and will then note that and send another.
+struct Noting {
+    host: Host,
+    subject: Value,
+    gate: Gate,
+    lab: Lab,
+}
+
+impl Noting {
+    fn new(name: &str, controller: Value) -> Self {
+        let (lab, gate) = (Lab::new(name), Gate::closed());
+        let puppet = Puppet::new(&lab, "p", controller);
+        let host = lab.run(&[&puppet.file], &gate.flags());
+        let steps = json!([
+            ["stop-if-noted", "id"],
+            ["note", "began", "yes"],
+            ["http", "POST", gate.url("/before")],
+            ["note", "id", "7"],
+            ["http", "POST", gate.url("/after")],
+        ]);
+        let subject = lab.create(with(puppet.subject("s", steps), json!({"spec": {"finalize": [["journal", "id"]]}})));
+        gate.await_arrivals(1);
+        Self { host, subject, gate, lab }
+    }
+
+    /// Lets the call go on, and returns all requests once the subject is ready.
+    fn finish(&self) -> Vec<String> {
+        self.gate.open();
+        self.lab.await_ready(&self.subject);
+        self.gate.requests()
+    }
+
+    fn journal_key(&self) -> String {
+        format!("{}-p.plugins.peapod.dev/main", self.lab.name)
+    }
+
+    fn journal(&self) -> Value {
+        text(&self.lab.get(&self.subject)["metadata"]["annotations"][self.journal_key()]).parse().unwrap()
+    }
+}
+
+#[test]
+fn a_note_lands_although_someone_wrote_the_status_meanwhile() {
+    let noting = Noting::new("note-status", json!({}));
+    noting.lab.patch_status(&noting.subject, json!({"count": 1}));
+    assert_eq!(noting.finish(), ["POST /before", "POST /after"]);
+    assert_eq!(noting.journal()["notes"]["id"], "7");
+}
+
+#[test]
+fn a_note_lands_although_someone_wrote_a_label_meanwhile() {
+    let noting = Noting::new("note-label", json!({}));
+    noting.lab.patch(&noting.subject, json!({"metadata": {"labels": {"theirs": "yes"}}}));
+    assert_eq!(noting.finish(), ["POST /before", "POST /after"]);
+    assert_eq!(noting.journal()["notes"]["id"], "7");
+    assert_eq!(noting.lab.get(&noting.subject)["metadata"]["labels"]["theirs"], "yes");
+}
+
+/// Or `finalize` would not know what there is to clean up.
+#[test]
+fn a_note_lands_although_the_subjects_deletion_began_meanwhile() {
+    let Noting { host, subject, gate, lab } = &Noting::new("note-deleted", json!({"finalizer": true}));
+    lab.delete(subject);
+    gate.open();
+    let seen = eventually("it is finalized", || {
+        host.messages("DEBUG").into_iter().find(|message| message.starts_with("finalize saw"))
+    });
+    assert_eq!(seen, r#"finalize saw ["7"]"#);
+    lab.await_gone(subject);
+}
+
 #[test]
 fn a_note_on_a_subject_that_has_changed_ends_the_call() {
-    let lab = Lab::new("stale-note");
-    let (open, gate) = std::sync::mpsc::channel::<()>();
-    let (gate, entered) = (std::sync::Mutex::new(gate), std::sync::Arc::new(std::sync::Barrier::new(2)));
-    let in_call = entered.clone();
-    let server = Server::start(move |request| {
-        if request.starts_with("GET /pause") {
-            in_call.wait();
-            gate.lock().unwrap().recv().unwrap();
-        }
-        reply("200 OK", "")
-    });
-    let puppet = Puppet::new(&lab, "p", json!({}));
-    let _host = lab.run(&[&puppet.file], &["--allow-http", &server.origin]);
-    let steps = json!([
-        ["http", "GET", format!("{}/pause", server.origin)],
-        ["note", "id", "stale"],
-        ["http", "POST", server.origin]
-    ]);
-    let subject = lab.create(puppet.subject("s", steps));
-    entered.wait();
-    lab.direct(&subject, json!([["journal", "id"], ["report"]]));
-    open.send(()).unwrap();
-    lab.await_seen(&subject, json!([null]));
-    assert_eq!(server.requests(), ["GET /pause"]);
+    let noting = Noting::new("stale-note", json!({}));
+    noting.lab.direct(&noting.subject, json!([]));
+    assert_eq!(noting.finish(), ["POST /before"]);
+    assert_eq!(noting.journal()["notes"]["id"], Value::Null);
+}
+
+#[test]
+fn a_note_in_a_journal_that_has_changed_ends_the_call() {
+    let noting = Noting::new("note-journal", json!({}));
+    let theirs = with(noting.journal(), json!({"notes": {"id": "theirs"}}));
+    noting.lab.patch(&noting.subject, json!({"metadata": {"annotations": {noting.journal_key(): theirs.to_string()}}}));
+    assert_eq!(noting.finish(), ["POST /before"]);
+    assert_eq!(noting.journal(), theirs);
 }
