@@ -177,3 +177,20 @@ fn a_renewal_that_lands_during_the_handover_does_not_stop_it() {
     proxy.catch("update leases", Fault::Answer(409), || assert!(leader.stop().success()));
     assert!(site.lab.get(&lease(&site.lab.name))["spec"]["holderIdentity"].is_null());
 }
+
+#[test]
+fn a_leader_that_wins_its_lease_back_needs_neither_the_registry_nor_what_it_pulled() {
+    let mut site = Site::new("regained");
+    let proxy = Proxy::start(&site.lab.cluster);
+    proxy.intercept(&site.lab.file("host-kubeconfig"));
+    let (puppet, host) = (Puppet::new(&site.lab, "p", json!({})), site.host());
+    site.install(&puppet, json!({}));
+    site.prove(&puppet, "before");
+    site.registry.stop();
+    fs::remove_dir_all(site.lab.file("cache/pulled")).unwrap();
+
+    proxy.disturb(|call| (call.resource == "leases").then_some(Fault::Answer(500)));
+    host.await_log("lost the lease");
+    proxy.heal();
+    site.prove(&puppet, "after");
+}

@@ -2,14 +2,19 @@
 
 mod chaos;
 mod chart;
+mod descriptors;
 mod failover;
+mod hanging;
 mod identity;
 mod outages;
+mod stopping;
+mod terminating;
 mod upgrades;
 
 use std::{
     fs,
     path::PathBuf,
+    process::Command,
     sync::{Arc, LazyLock},
 };
 
@@ -31,6 +36,11 @@ fn host_kubeconfig(lab: &Lab) -> PathBuf {
     kubeconfig["users"][0]["user"] = json!({"token": token.trim()});
     fs::write(lab.file("host-kubeconfig"), kubeconfig.to_string()).unwrap();
     lab.file("host-kubeconfig")
+}
+
+/// The Lease that a host holds until all of a plugin's work has ended.
+fn claim(puppet: &Puppet) -> Value {
+    in_namespace(named("Lease", &format!("peapod-claim-{}", puppet.name)), HOME)
 }
 
 fn digest(pinned: &str) -> &str {
@@ -62,7 +72,7 @@ fn version_of(site: &Site, puppet: &Puppet, version: &str, steps: Value) -> Stri
 }
 
 fn install_chart(cluster: &Cluster) {
-    let mut kubectl = isolated(std::process::Command::new("kubectl"));
+    let mut kubectl = isolated(Command::new("kubectl"));
     kubectl
         .env("KUBECONFIG", cluster.folder.join("kubeconfig"))
         .env("KUBECACHEDIR", cluster.folder.join("kubectl-cache"));
@@ -91,9 +101,12 @@ impl Site {
         self.host_of(&self.lab.name, &[])
     }
 
-    /// Each has a shelf of pulled artifacts that is the test's own.
     fn host_of(&self, shard: &str, flags: &[&str]) -> Host {
-        let mut host = peapod();
+        self.host_with(peapod(), shard, flags)
+    }
+
+    /// Each has a shelf of pulled artifacts that is the test's own.
+    fn host_with(&self, mut host: Command, shard: &str, flags: &[&str]) -> Host {
         host.args(["run", "--listen=127.0.0.1:0", "--shard", shard, "--cache-dir"])
             .arg(self.lab.file("cache"))
             .args(flags);

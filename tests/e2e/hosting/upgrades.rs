@@ -89,7 +89,7 @@ fn a_plugin_is_added_upgraded_broken_suspended_and_removed_while_another_goes_on
     await_value(lab, "child", "five");
 
     lab.delete(&plugin);
-    lab.await_gone(&in_namespace(named("Lease", &format!("peapod-claim-{}", puppet.name)), HOME));
+    lab.await_gone(&claim(&puppet));
     let drifted = lab.patch(&drifted, json!({"data": {"key": "drifted"}}));
     site.prove(&neighbour, "removed");
     assert_eq!((lab.get(&drifted), uid(&lab.get(&subject))), (drifted, uid(&subject)));
