@@ -4,6 +4,7 @@
 
 mod amendments;
 mod children;
+mod code_cache;
 mod commands;
 mod faults;
 mod finalizers;
