@@ -74,7 +74,7 @@ run_api_server() {
   in_background kube-apiserver --etcd-servers "$etcd" --bind-address 127.0.0.1 --secure-port "$api_port" \
     --advertise-address 127.0.0.1 --endpoint-reconciler-type none --service-cluster-ip-range 10.96.0.0/16 \
     --tls-cert-file "$CLUSTER/server.crt" --tls-private-key-file "$CLUSTER/server.key" \
-    --token-auth-file "$CLUSTER/tokens.csv" --authorization-mode RBAC \
+    --token-auth-file "$CLUSTER/tokens.csv" --client-ca-file "$CLUSTER/ca.crt" --authorization-mode RBAC \
     --service-account-issuer https://peapod.invalid --service-account-key-file "$CLUSTER/accounts.key" \
     --service-account-signing-key-file "$CLUSTER/accounts.key" \
     --enable-admission-plugins OwnerReferencesPermissionEnforcement \

@@ -6,6 +6,7 @@ mod amendments;
 mod children;
 mod code_cache;
 mod commands;
+mod credentials;
 mod faults;
 mod finalizers;
 mod fixtures;
