@@ -22,11 +22,12 @@ pub(super) struct Checkpoint<'a> {
     bounds: Bounds,
     /// The newest version of the subject that is known to ask for this plan.
     confirmed: Arc<Object>,
+    has_removed_subject: bool,
 }
 
 impl<'a> Checkpoint<'a> {
     pub fn new(api: &'a dyn Api, decision: &'a Decision, bounds: Bounds) -> Self {
-        Self { api, decision, bounds, confirmed: decision.seen.clone() }
+        Self { api, decision, bounds, confirmed: decision.seen.clone(), has_removed_subject: false }
     }
 
     /// Before a child, an amendment or a removal. `written` is the subject as the host last wrote or read it.
@@ -48,7 +49,7 @@ impl<'a> Checkpoint<'a> {
 
     /// A status is written after the deadline too, to tell of it, and after an edit, since it names its generation.
     pub fn pass_for_status(&self) -> Result<Cached, Fault> {
-        let cached = self.api.cached(&self.decision.target);
+        let cached = if self.has_removed_subject { Cached::Unknown } else { self.api.cached(&self.decision.target) };
         if self.api.check_active().is_err() || cached.shows_deletion_of(&self.decision.seen) {
             return Err(Fault::superseded());
         }
@@ -58,5 +59,10 @@ impl<'a> Checkpoint<'a> {
     /// For a version that the plan's own amendment made.
     pub fn confirm(&mut self, subject: Arc<Object>) {
         self.confirmed = subject;
+    }
+
+    /// A plan that removes its own subject goes on after that.
+    pub fn removed_subject(&mut self) {
+        self.has_removed_subject = true;
     }
 }

@@ -165,6 +165,9 @@ impl Executor<'_> {
                 Cleanup::Withdraw(withdrawal) => amendments::withdraw(&mut self.writer, withdrawal).await.err(),
                 Cleanup::Delete { target, live, grace_seconds } => {
                     let deleted = self.writer.delete(target, live, *grace_seconds).await;
+                    if live.uid == self.decision.subject.uid {
+                        self.checkpoint.removed_subject();
+                    }
                     deleted.err().map(|error| error.fault(format_args!("delete {}", **target)))
                 }
             });

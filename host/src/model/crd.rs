@@ -74,16 +74,16 @@ pub fn check(crd: &Value) -> Result<(), String> {
 }
 
 /// Adds the host's marks and, if a controller keeps the kind's status, the conventional fields.
-pub(super) fn complete(crd: &Value, plugin: &str, keeper: Option<&Controller>) -> Value {
+pub(super) fn complete(crd: &Value, plugin: &str, status_writer: Option<&Controller>) -> Value {
     let mut spec = crd["spec"].as_object().cloned().unwrap_or_default();
     drop_nulls(&mut spec);
-    if let Some(keeper) = keeper {
+    if let Some(status_writer) = status_writer {
         let versions = spec.get_mut("versions").and_then(Value::as_array_mut);
         versions
             .into_iter()
             .flatten()
             .filter_map(Value::as_object_mut)
-            .for_each(|version| add_conventions(version, keeper));
+            .for_each(|version| add_conventions(version, status_writer));
     }
     let unreserved = |field: &str| -> Members {
         let given = crd["metadata"][field].as_object().into_iter().flatten();
@@ -100,7 +100,7 @@ pub(super) fn complete(crd: &Value, plugin: &str, keeper: Option<&Controller>) -
     complete
 }
 
-fn add_conventions(version: &mut Members, keeper: &Controller) {
+fn add_conventions(version: &mut Members, status_writer: &Controller) {
     object_at(object_at(version, "subresources"), "status");
 
     let root = object_at(object_at(version, "schema"), "openAPIV3Schema");
@@ -125,8 +125,8 @@ fn add_conventions(version: &mut Members, keeper: &Controller) {
     fields.entry("phase").or_insert(json!({"type": "string", "description": "The state that the object is in."}));
 
     let ready = |field: &str| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
-    let phase =
-        (!keeper.states.is_empty()).then(|| json!({"name": "Phase", "type": "string", "jsonPath": ".status.phase"}));
+    let phase = (!status_writer.states.is_empty())
+        .then(|| json!({"name": "Phase", "type": "string", "jsonPath": ".status.phase"}));
     let conventional = [
         json!({"name": "Ready", "type": "string", "jsonPath": ready("status")}),
         json!({"name": "Status", "type": "string", "jsonPath": ready("message")}),

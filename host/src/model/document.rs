@@ -1,4 +1,4 @@
-//! An object's JSON text, and where in it lie the two members that every turn reads. The rest can be large.
+//! An object's JSON text, and where in it lie the two members that every reconcile reads. The rest can be large.
 
 use std::{
     borrow::{Borrow, Cow},

@@ -36,7 +36,7 @@ pub enum Reason {
     Unavailable,
     /// A planned child is still being deleted.
     Terminating,
-    /// The subject changed or went away meanwhile. This is never reported: the next turn takes over.
+    /// The subject changed or went away meanwhile. This is never reported: the next reconcile takes over.
     Superseded,
 }
 

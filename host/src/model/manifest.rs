@@ -199,12 +199,17 @@ impl Manifest {
     /// Whether the host keeps the conventional status for this controller's subjects. Of several
     /// controllers for one of the plugin's kinds only the first does, or they would fight over `Ready`.
     pub fn keeps_status(&self, controller: &Controller) -> bool {
-        self.crds.iter().any(|definition| self.keeper(definition).is_some_and(|keeper| keeper.name == controller.name))
+        self.crds.iter().any(|definition| {
+            self.status_writer(definition).is_some_and(|status_writer| status_writer.name == controller.name)
+        })
     }
 
     /// The CRDs as the host installs them.
     pub fn completed_crds(&self) -> Vec<Value> {
-        self.crds.iter().map(|definition| crd::complete(definition, &self.name, self.keeper(definition))).collect()
+        self.crds
+            .iter()
+            .map(|definition| crd::complete(definition, &self.name, self.status_writer(definition)))
+            .collect()
     }
 
     /// The kinds that the plugin's own CRDs define.
@@ -250,7 +255,7 @@ impl Manifest {
         entries.filter(move |(declared, _)| *declared == kind).map(|(_, hint)| hint)
     }
 
-    fn keeper(&self, definition: &Value) -> Option<&Controller> {
+    fn status_writer(&self, definition: &Value) -> Option<&Controller> {
         self.controllers.iter().find(|controller| crd::defines(definition, &controller.subjects.kind))
     }
 }

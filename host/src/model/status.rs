@@ -24,7 +24,7 @@ pub struct Report {
     pub generation: Option<i64>,
 }
 
-/// Why a subject has its turn.
+/// Why a subject is reconciled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occasion {
     /// Its finalizer must be stored before the first call.

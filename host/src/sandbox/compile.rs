@@ -41,16 +41,16 @@ pub fn compile_stdin() -> Result<()> {
 
 pub struct Compiler {
     peapod: PathBuf,
-    turns: Semaphore,
+    permits: Semaphore,
 }
 
 impl Compiler {
     pub fn new(peapod: PathBuf) -> Self {
-        Self { peapod, turns: Semaphore::new(COMPILERS) }
+        Self { peapod, permits: Semaphore::new(COMPILERS) }
     }
 
     pub async fn compile(&self, wasm: &[u8]) -> Result<Vec<u8>> {
-        let _turn = self.turns.acquire().await?;
+        let _permit = self.permits.acquire().await?;
         let mut child = Command::new(&self.peapod)
             .arg(COMPILE_COMMAND)
             .stdin(Stdio::piped())

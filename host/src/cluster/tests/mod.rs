@@ -1,0 +1,4 @@
+//! Informers and the election against a scripted server, on a paused clock.
+
+mod election;
+mod informers;
