@@ -11,6 +11,7 @@ mod faults;
 mod finalizers;
 mod fixtures;
 mod hosting;
+mod imports;
 mod install;
 mod lab;
 mod languages;

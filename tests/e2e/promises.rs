@@ -1,19 +1,13 @@
-//! What was released keeps working, and the docs and the layout say what is so.
+//! What was released keeps working, and the docs say what is so.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, fs};
 
 use peapod_host::model::text::sha256;
 
-use crate::lab::*;
+use crate::{imports::rust_files, lab::*};
 
-fn rust_files(folder: &Path) -> Vec<(String, String)> {
-    let read = |path: std::path::PathBuf| match path.is_dir() {
-        true => rust_files(&path),
-        false => Vec::from_iter(fs::read_to_string(&path).map(|text| (path.display().to_string(), text))),
-    };
-    let files = fs::read_dir(folder).unwrap().flat_map(|entry| read(entry.unwrap().path()));
-    files.filter(|(path, _)| path.ends_with(".rs")).collect()
-}
+#[path = "../frozen/0.1.0/exports.rs"]
+mod exports;
 
 #[test]
 fn a_plugin_of_contract_0_1_0_still_passes_its_fixtures_of_format_1() {
@@ -72,48 +66,6 @@ fn the_names_that_are_written_into_clusters_never_change() {
     assert!(managers(crd).contains("peapod-crd:names-p"));
     lab.patch(&child, json!({"metadata": {"labels": null}}));
     lab.await_that(&child, |live| live["metadata"]["annotations"]["peapod.dev/linked"].is_string());
-}
-
-#[test]
-fn imports_run_one_way() {
-    let manual = fs::read_to_string(project("docs/architecture.md")).unwrap();
-    let order = manual.lines().find(|line| line.starts_with("`cli → ")).unwrap();
-    let words = |text: &str| {
-        Vec::from_iter(
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).map(str::to_owned),
-        )
-    };
-    let layers = Vec::from_iter(order.split('→').map(words));
-    let layer = |module: &str| layers.iter().position(|layer| layer.iter().any(|name| name == module));
-    let mut imports = 0;
-    for (path, source) in rust_files(&project("host/src")) {
-        let Some((module, _)) = path.rsplit_once("host/src/").unwrap().1.split_once('/') else { continue };
-        let own = layer(module).unwrap_or_else(|| panic!("docs/architecture.md does not place {module}"));
-        for used in source.split("crate::").skip(1).flat_map(roots).filter(|used| used != module) {
-            assert!(layer(&used) > Some(own), "{path} imports {used}");
-            imports += 1;
-        }
-        for (library, only) in [("kube::", "cluster"), ("wasmtime::", "sandbox"), ("serde_saphyr::", "model")] {
-            assert!(module == only || !source.contains(library), "{path} uses {library}");
-        }
-    }
-    assert!(imports > 100);
-}
-
-/// The first name of each path in what follows `crate::`.
-fn roots(tree: &str) -> Vec<String> {
-    let name =
-        |text: &str| text.trim_start().chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect::<String>();
-    let (mut roots, mut depth) = (vec![name(tree)], 0);
-    for (index, c) in tree.char_indices() {
-        depth += i32::from(c == '{') - i32::from(c == '}');
-        match (depth, c) {
-            (0, _) => break,
-            (1, '{' | ',') => roots.push(name(&tree[index + 1..])),
-            _ => {}
-        }
-    }
-    roots.into_iter().filter(|root| !root.is_empty()).collect()
 }
 
 #[test]

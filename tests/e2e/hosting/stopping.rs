@@ -91,7 +91,7 @@ fn a_plugin_that_is_suspended_while_its_server_hangs_says_so_and_starts_nothing_
 
 #[test]
 fn a_plugin_that_is_deleted_while_its_server_hangs_starts_nothing_more() {
-    let mut stuck = Stuck::new("stop-deleted");
+    let mut stuck = Stuck::new("stop-removed");
     stuck.queue_more();
     stuck.site.lab.delete(&stuck.plugin);
     stuck.await_only_posts();
