@@ -98,7 +98,8 @@ fn imports_within(module: &str) -> BTreeMap<PathBuf, BTreeSet<PathBuf>> {
         let (file, code) = (PathBuf::from(path), source.split("mod tests {").next().unwrap());
         let folder = file.parent().unwrap();
         let parent = if file.ends_with("mod.rs") { folder.parent().unwrap() } else { folder };
-        let starts = [("super::", parent), ("self::", folder), ("pub use ", folder), (&format!("{module}::"), &top)];
+        let (direct, grouped) = (format!("crate::{module}::"), format!(" {module}::"));
+        let starts = [("super::", parent), ("self::", folder), ("pub use ", folder), (&direct, &top), (&grouped, &top)];
         let mut used = BTreeSet::new();
         for (start, folder) in starts {
             let trees = code.split(start).skip(1).filter(|_| start != "pub use " || file.ends_with("mod.rs"));
