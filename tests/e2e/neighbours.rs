@@ -39,11 +39,10 @@ fn a_healthy_plugin_converges_beside_four_hundred_subjects_of_bad_ones() {
     );
     proxy.steer(Flow::Open, |call| !call.group.starts_with(&healthy.name));
     let spinning = &bad[0];
-    let backlog = eventually("the backlog is queued", || {
+    eventually("the backlog is queued", || {
         // In this order, a call that ends in between is not missed.
         let queued = host.load(&spinning.name);
-        let backlog = 100 - called(&host.lines(), spinning);
-        (queued >= backlog).then_some(backlog)
+        queued + called(&host.lines(), spinning) >= 100
     });
     proxy.heal();
 
@@ -53,10 +52,8 @@ fn a_healthy_plugin_converges_beside_four_hundred_subjects_of_bad_ones() {
     let log = host.lines();
     let all_called = Vec::from_iter(0..=log.len()).partition_point(|end| called(&log[..*end], &healthy) < names.len());
     let left = 100 - called(&log[..all_called], spinning);
-    assert!(
-        left > backlog / 2,
-        "only {left} of {backlog} spinning subjects were left when the healthy had been called"
-    );
+    // First in, first out, only those that hold one of the host's 64 slots could be left.
+    assert!(left > 64, "only {left} spinning subjects were left when the healthy ones had been called");
 
     for (puppet, (vice, reason, message)) in bad.iter().zip(vices) {
         let is_told = |subject: &Value| {

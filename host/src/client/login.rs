@@ -11,7 +11,8 @@ use std::{
     time::Duration,
 };
 
-use kube::{Config, client::AuthError};
+use kube::Config;
+use kube::client::AuthError;
 use tokio::{sync::Mutex, task::spawn_blocking, time::Instant};
 
 use super::{

@@ -6,15 +6,21 @@ use std::{
 use futures::FutureExt;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep},
+};
 
 use crate::{
     client::{
         Api,
         scripted::{self, Script, Stream, TIMEOUT},
     },
-    cluster::{Cache, Events, Feeds, Filter, Informers, Listener, Scope, View},
-    model::{Delta, Kind, Manifest, Object, Reason},
+    cluster::{
+        Cache, Events, Feeds, Filter, Informers, Listener, Scope, View,
+        informer::{Informer, Source},
+    },
+    model::{Delta, Kind, Manifest, Object, Reason, Resource, Selector, Version},
 };
 
 const MOMENT: Duration = Duration::from_millis(1);
@@ -200,6 +206,19 @@ async fn readers_wait_for_a_list_that_began_after_it_was_demanded() {
     assert_eq!((rig.heard().await.len(), rig.count()), (0, None));
     let _watch = sync(&mut rig.server, 20, &[thing("a", 1)]).await;
     assert_eq!((rig.heard().await, rig.count()), (vec!["b gone".to_owned()], Some(Ok(1))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_ends_just_as_a_new_one_is_demanded_does_not_count() {
+    let source = Source { kind: kind(), namespace: None, selector: Selector::default(), metadata_only: false };
+    let informer = Informer::new(source, mpsc::unbounded_channel().0);
+    let finish = |start| informer.listed(start, Resource::guess(&kind()).into(), Vec::new(), Version::default());
+    let early = informer.start_list();
+    informer.relist();
+    finish(early);
+    assert!(informer.resource().now_or_never().is_none());
+    finish(informer.start_list());
+    assert!(informer.resource().now_or_never().is_some());
 }
 
 #[tokio::test(start_paused = true)]
