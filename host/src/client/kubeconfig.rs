@@ -89,7 +89,7 @@ async fn choose(file: Kubeconfig, options: &KubeConfigOptions) -> Result<Config>
     Ok(config)
 }
 
-/// Rewrites what kubectl accepts and kube does not.
+/// Rewrites what people save and kube does not accept.
 fn normalise(file: Kubeconfig) -> Result<Kubeconfig> {
     let mut file: Members = serde_json::from_value(serde_json::to_value(file)?)?;
     file.retain(|_, value| value != "");
@@ -102,13 +102,11 @@ fn normalise(file: Kubeconfig) -> Result<Kubeconfig> {
 
 fn normalise_entry(entry: &mut Members) {
     entry.retain(|name, value| value != "" || name == "cluster");
-    let has_tls = entry.keys().any(|name| name.starts_with("certificate-authority") || name.starts_with("insecure"));
     for (name, value) in entry {
         match value {
             Value::String(base64) if name.ends_with("-data") => base64.retain(|c| !c.is_whitespace()),
-            Value::String(url) if name == "server" && !url.contains("://") => {
-                url.insert_str(0, if has_tls { "https://" } else { "http://" });
-            }
+            // Plain HTTP would show the credentials to anyone on the way.
+            Value::String(url) if name == "server" && !url.contains("://") => url.insert_str(0, "https://"),
             _ => {}
         }
     }

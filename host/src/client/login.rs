@@ -13,7 +13,11 @@ use std::{
 
 use kube::Config;
 use kube::client::AuthError;
-use tokio::{sync::Mutex, task::spawn_blocking, time::Instant};
+use tokio::{
+    sync::Mutex,
+    task::spawn_blocking,
+    time::{Instant, timeout},
+};
 
 use super::{
     error::{ApiError, ApiResult, ErrorKind},
@@ -27,6 +31,7 @@ use crate::model::{
 
 /// Between logins that do not help. A login program may be slow, or open a browser.
 const RETRY: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(60) };
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(300);
 
 pub(super) struct Login {
     pub default_namespace: String,
@@ -34,7 +39,7 @@ pub(super) struct Login {
     pub is_impersonating: bool,
     current: Lock<Arc<Session>>,
     /// Held while logging in, so that many refused requests cause one login.
-    renewal: Mutex<Renewal>,
+    renewal: Arc<Mutex<Renewal>>,
 }
 
 struct Session {
@@ -56,7 +61,8 @@ impl Login {
             default_namespace: config.default_namespace.clone(),
             is_impersonating: config.auth_info.impersonate.is_some(),
             current: Lock::new(Session::new(kube)),
-            renewal: Mutex::new(Renewal { origin, config, failures: 0, not_before: Instant::now() + RETRY.first }),
+            renewal: Mutex::new(Renewal { origin, config, failures: 0, not_before: Instant::now() + RETRY.first })
+                .into(),
         })
     }
 
@@ -82,16 +88,16 @@ impl Login {
         result
     }
 
-    /// In a task of its own, because a login may outlast the request that caused it.
     async fn replace(self: &Arc<Self>, stale: &Arc<Session>) -> Option<Arc<Session>> {
-        let (login, stale) = (self.clone(), stale.clone());
+        let mut renewal = self.renewal.clone().lock_owned().await;
+        let current = self.current.lock().clone();
+        if !Arc::ptr_eq(&current, stale) {
+            return Some(current);
+        }
+        // In a task of its own, because a login may outlast the request that caused it.
+        let login = self.clone();
         let replace = async move {
-            let mut renewal = login.renewal.lock().await;
-            let current = login.current.lock().clone();
-            if !Arc::ptr_eq(&current, &stale) {
-                return Some(current);
-            }
-            let next = Session::new(renewal.log_in(stale.has_worked.swap(false, Relaxed)).await?);
+            let next = Session::new(renewal.log_in(current.has_worked.swap(false, Relaxed)).await?);
             *login.current.lock() = next.clone();
             Some(next)
         };
@@ -114,8 +120,7 @@ impl Renewal {
             return None;
         }
         let provider = self.config.auth_info.auth_provider.clone().filter(|provider| provider.name == "oidc");
-        // Another server must never get this one's credentials, nor this one another's.
-        if let Some(now) = self.origin.reload().await.filter(|now| now.cluster_url == self.config.cluster_url) {
+        if let Some(now) = self.origin.reload().await.filter(|now| is_same_destination(now, &self.config)) {
             self.config.auth_info = now.auth_info;
         }
         // The client in use may hold a newer refresh token than the file does.
@@ -129,14 +134,28 @@ impl Renewal {
     }
 }
 
+/// A server must never get credentials that were meant for another.
+fn is_same_destination(a: &Config, b: &Config) -> bool {
+    (&a.cluster_url, &a.proxy_url, &a.tls_server_name) == (&b.cluster_url, &b.proxy_url, &b.tls_server_name)
+        && a.root_cert == b.root_cert
+        && a.auth_info.impersonate == b.auth_info.impersonate
+}
+
 /// Runs any login program.
 pub(super) async fn build(config: Config) -> ApiResult<kube::Client> {
-    spawn_blocking(|| kube::Client::try_from(config).map_err(explain)).await.map_err(ApiError::unanswered)?
+    let built = timeout(LOGIN_TIMEOUT, spawn_blocking(|| kube::Client::try_from(config).map_err(explain))).await;
+    let late = |_| ApiError::unanswered(format_args!("the login program did not end within {LOGIN_TIMEOUT:?}"));
+    built.map_err(late)?.map_err(ApiError::unanswered)?
 }
 
 /// An error of kube's, in words that quote no credential.
 pub(super) fn explain(error: kube::Error) -> ApiError {
-    if let kube::Error::Auth(error) = error {
+    let login_error = match &error {
+        kube::Error::Auth(first_login) => Some(first_login),
+        kube::Error::Service(refresh) => refresh.downcast_ref(),
+        _ => None,
+    };
+    if let Some(error) = login_error {
         let message = match error {
             AuthError::AuthExecRun { cmd, out } => {
                 let said = cut(String::from_utf8_lossy(&out.stderr).trim(), 500);

@@ -40,8 +40,10 @@ impl TerminatingNamespaces {
                 namespaces.retain(|_, asked| asked.elapsed() < FORGOTTEN_AFTER);
                 namespaces.insert(namespace.clone(), Instant::now());
             }
-            // Updates and deletions go on in a terminating namespace. Any other answer to a create shows that it is not one.
-            _ if request.only_creates() => drop(namespaces.remove(namespace)),
+            // Updates and deletions go on in a terminating namespace, so only a create that got past admission counts.
+            Ok(_) | Err(ApiError { kind: ErrorKind::Conflict, .. }) if request.only_creates() => {
+                namespaces.remove(namespace);
+            }
             _ => {}
         }
     }

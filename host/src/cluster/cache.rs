@@ -23,14 +23,14 @@ pub struct Cache {
     /// The host's own.
     client: Client,
     events: mpsc::UnboundedSender<Event>,
-    informers: Lock<Registry>,
+    informers: Lock<Index>,
     /// Each watch takes a file descriptor, and the lease needs one too.
     max_watches: usize,
     bodies: Lock<Bodies>,
 }
 
 #[derive(Default)]
-struct Registry {
+struct Index {
     by_kind: HashMap<Kind, Vec<Weak<SharedInformer>>>,
     /// Each running informer holds a clone.
     running: Arc<()>,
@@ -57,7 +57,7 @@ impl Drop for SharedInformer {
     }
 }
 
-impl Registry {
+impl Index {
     fn find(&self, source: &Source) -> Option<Arc<SharedInformer>> {
         self.by_kind.get(&source.kind)?.iter().filter_map(Weak::upgrade).find(|informer| *informer.source == *source)
     }
@@ -85,9 +85,9 @@ impl Cache {
 
     /// An informer for each source, or none at all. Those that are not running yet are started.
     pub(super) fn acquire(&self, sources: Vec<Source>) -> Result<Vec<Arc<SharedInformer>>, Fault> {
-        let mut registry = self.informers.lock();
-        registry.check_room(&sources, self.max_watches)?;
-        let acquire = |source| registry.find(&source).unwrap_or_else(|| self.start_informer(&mut registry, source));
+        let mut index = self.informers.lock();
+        index.check_room(&sources, self.max_watches)?;
+        let acquire = |source| index.find(&source).unwrap_or_else(|| self.start_informer(&mut index, source));
         Ok(sources.into_iter().map(acquire).collect())
     }
 
@@ -131,12 +131,12 @@ impl Cache {
         self.running(kind).iter().for_each(|informer| informer.wrote(object, exists));
     }
 
-    fn start_informer(&self, registry: &mut Registry, source: Source) -> Arc<SharedInformer> {
-        let of_kind = registry.by_kind.entry(source.kind.clone()).or_default();
+    fn start_informer(&self, index: &mut Index, source: Source) -> Arc<SharedInformer> {
+        let of_kind = index.by_kind.entry(source.kind.clone()).or_default();
         let reflector = Arc::new(Reflector::new(Informer::new(source, self.events.clone())));
         let (running, client) = (reflector.clone(), self.client.clone());
         let task = self.client.spawn(async move { running.run(&client).await }).abort_handle();
-        let informer = Arc::new(SharedInformer { reflector, task, _counted: registry.running.clone() });
+        let informer = Arc::new(SharedInformer { reflector, task, _counted: index.running.clone() });
         of_kind.retain(|earlier| earlier.strong_count() > 0);
         of_kind.push(Arc::downgrade(&informer));
         informer
@@ -147,8 +147,8 @@ impl Cache {
     }
 
     fn running_where(&self, is_wanted: impl Fn(&Kind) -> bool) -> Vec<Arc<SharedInformer>> {
-        let registry = self.informers.lock();
-        let wanted = registry.by_kind.iter().filter(|(kind, _)| is_wanted(kind));
+        let index = self.informers.lock();
+        let wanted = index.by_kind.iter().filter(|(kind, _)| is_wanted(kind));
         wanted.flat_map(|(_, informers)| informers).filter_map(Weak::upgrade).collect()
     }
 }

@@ -56,6 +56,8 @@ struct State {
     store: Store,
     /// How many times a new list has been demanded.
     relists: u64,
+    /// The kind has been found not to be served since the last list.
+    was_not_served: bool,
 }
 
 /// When a list was asked for.
@@ -75,7 +77,7 @@ pub(super) struct Informer {
 /// What readers see.
 impl Informer {
     pub fn new(source: Source, events: mpsc::UnboundedSender<Event>) -> Self {
-        let state = State { phase: Phase::Listing, store: Store::default(), relists: 0 };
+        let state = State { phase: Phase::Listing, store: Store::default(), relists: 0, was_not_served: false };
         Self { source: source.into(), state: Lock::new(state), phase_changed: Notify::new(), events }
     }
 
@@ -146,7 +148,8 @@ impl Informer {
                 return Vec::new();
             }
             let deltas = state.store.replace(objects, version, start.at.into_std());
-            if std::mem::replace(&mut state.phase, Phase::Synced(resource)) != Phase::NotServed {
+            state.phase = Phase::Synced(resource);
+            if !std::mem::take(&mut state.was_not_served) {
                 return deltas;
             }
             // What the host itself wrote meanwhile was announced when no one could read it.
@@ -174,6 +177,7 @@ impl Informer {
     pub fn not_served(&self) {
         self.transition(|state| {
             state.phase = Phase::NotServed;
+            state.was_not_served = true;
             state.store.replace(Vec::new(), Version::default(), Instant::now().into_std())
         });
     }

@@ -79,9 +79,9 @@ pub(crate) async fn serve(
 
 /// Installs a plugin's CRDs again when one has been deleted, as for a Plugin object. It never returns.
 async fn restore_crds(daemon: &Daemon) {
-    let mut logged = Vec::new();
+    let (mut logged, mut failures) = (Vec::new(), 0);
     loop {
-        sleep(CHECK_CRDS).await;
+        sleep(CHECK_CRDS.max(RETRY.after(failures))).await;
         let mut faults = Vec::new();
         for Serving { plugin, view, .. } in daemon.scheduler.all_serving().iter().map(Arc::as_ref) {
             if has_lost_a_crd(&view.informers, &plugin.manifest) {
@@ -91,6 +91,7 @@ async fn restore_crds(daemon: &Daemon) {
         for fault in faults.iter().filter(|fault| !logged.contains(*fault)) {
             error!("{}", one_line(&fault.message));
         }
+        failures = if faults.is_empty() { 0 } else { failures.saturating_add(1) };
         logged = faults;
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     engine::{Query, Read},
-    model::{Delta, Kind, Reference, Selector},
+    model::{Delta, Kind, Reference, Selector, marks},
 };
 
 /// A read, hashed to save room: where a change looks for it, and which of the selections there it is.
@@ -69,6 +69,14 @@ impl<S: Clone + Ord + Hash> ReadIndex<S> {
             }
         }
         ids.into_iter().flat_map(|id| self.readers(id)).collect()
+    }
+
+    /// The subjects whose own writes this change may be an answer to: it is in their child, or in the status of what they amend.
+    pub fn writers_of(&self, delta: &Delta) -> Vec<&S> {
+        let Some(object) = delta.objects().next() else { return Vec::new() };
+        let is_same_spec = object.generation.is_some() && delta.objects().all(|it| it.generation == object.generation);
+        let owners = marks::owner_ids(object).filter(|id| is_same_spec || object.owner_label() == Some(id));
+        owners.flat_map(|owner| self.readers(self.id(&Read::Children(owner.into())))).collect()
     }
 
     fn readers(&self, id: Id) -> impl Iterator<Item = &S> {
@@ -134,6 +142,28 @@ mod tests {
 
         reads.iter().for_each(|(subject, _)| index.retain(subject, &HashSet::new()));
         assert!(index.readers.is_empty() && index.selectors.is_empty() && index.reads.is_empty());
+    }
+
+    #[test]
+    fn a_change_may_answer_a_write_if_it_is_in_a_child_or_in_the_status_of_an_amended_object() {
+        let mut index = ReadIndex::default();
+        index.track(&"subject", &Read::Children("1".into()));
+        let child = |owner| json!({"labels": {marks::OWNER: owner}});
+        let amended = json!({"managedFields": [{"manager": "peapod-amend:1"}]});
+        let cases = [
+            (child("1"), 2, true),
+            (child("2"), 1, false),
+            (amended.clone(), 1, true),
+            (amended, 2, false),
+            (json!({}), 1, false),
+        ];
+        for (mut metadata, generation, is_answer) in cases {
+            let [before, after] = [1, generation].map(|generation| {
+                metadata["generation"] = generation.into();
+                Some(Object::sample(json!({"metadata": metadata})))
+            });
+            assert_eq!(!index.writers_of(&Delta { before, after, listed: false }).is_empty(), is_answer, "{metadata}");
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ use crate::{
     client::{Api, Cached},
     cluster::{LiveWorld, publish},
     engine::{Case, Deadline, Decision, Read, decide_reserved},
-    execute::{Bounds, Executed, carry_out},
+    execute::{Executed, WriteOptions, carry_out},
     model::{Fault, Reason},
     sandbox::{Reservation, Usage},
 };
@@ -61,9 +61,8 @@ pub async fn reconcile(
     decision.log.iter().for_each(logs::guest_line);
     decision.events.extend(state.never_settles.clone());
 
-    // The plan may hold the only copy of what a request returned, such as a new token.
-    let bounds = Bounds { deadline: Some(deadline), outlasts_edits: outside.has_sent() };
-    let mut executed = carry_out(&*serving.view, &decision, &mut state.writes, bounds).await;
+    let options = WriteOptions { deadline: Some(deadline), has_sent: outside.has_sent() };
+    let mut executed = carry_out(&*serving.view, &decision, &mut state.writes, options).await;
     executed.changes.splice(..0, outside.take_changes());
     match serving.view.check_active() {
         Ok(()) => publish(serving.view.client(), &decision, &executed, &mut state.events).await,
@@ -79,6 +78,10 @@ async fn prepare(daemon: &Daemon, serving: &Arc<Serving>, request: &Request) -> 
     }
     // This can take minutes, behind calls that wait for a slow server.
     let reservation = Some(serving.plugin.reserve().await);
+    if daemon.scheduler.serving(&request.controller.plugin).is_none_or(|now| !Arc::ptr_eq(&now, serving)) {
+        // Whoever replaced this version has woken the subject again.
+        return Err(Fault::superseded());
+    }
     let current = match serving.view.cached(&first.case.owner.subject) {
         Cached::Present(cached) if cached.is_same_version(&first.case.subject) => Some(first),
         _ => read_subject(daemon, serving, request).await?,

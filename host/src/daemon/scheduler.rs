@@ -124,15 +124,23 @@ impl Scheduler {
     fn route_delta(&self, kind: &Kind, controllers: &[Arc<ControllerId>], delta: &Delta) {
         let Some(object) = delta.objects().next() else { return };
         let priority = if delta.listed { Priority::Missed } else { Priority::Fresh };
-        let readers = Vec::from_iter(self.reads.lock().readers_of(kind, delta).into_iter().cloned());
         let is_first_seen = delta.listed && delta.before.is_none() && !controllers.is_empty();
         let own_priority = if is_first_seen { priority_after_list(object) } else { priority };
+        let own =
+            controllers.iter().map(|id| (Request { controller: id.clone(), key: object.key.clone() }, own_priority));
+
+        let reads = self.reads.lock();
+        let readers = Vec::from_iter(reads.readers_of(kind, delta).into_iter().map(|it| (it.clone(), priority)));
+        let writers = Vec::from_iter(reads.writers_of(delta).into_iter().cloned());
+        drop(reads);
 
         let (stamp, now) = (Some(delta.stamp()), Instant::now());
         let mut queue = self.queue.lock();
-        readers.iter().for_each(|reader| queue.wake(reader, stamp, priority, now));
-        for controller in controllers {
-            queue.wake(&Request { controller: controller.clone(), key: object.key.clone() }, stamp, own_priority, now);
+        for (request, priority) in readers.into_iter().chain(own) {
+            queue.wake(&request, stamp, priority, now);
+            if !writers.contains(&request) {
+                queue.note_input(&request, now);
+            }
         }
     }
 

@@ -8,34 +8,37 @@ use crate::{
     model::{Fault, Object},
 };
 
-/// What ends a plan early. Its subject's deletion always does, and so does the end of the plugin or of the lease.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Bounds {
+pub(crate) struct WriteOptions {
     pub deadline: Option<Deadline>,
-    /// An edit of the subject does not end it.
-    pub outlasts_edits: bool,
+    /// The call sent a request with an effect, so the plan may hold the only copy of the reply, such as a new id.
+    pub has_sent: bool,
 }
 
 pub(super) struct Checkpoint<'a> {
     api: &'a dyn Api,
     decision: &'a Decision,
-    bounds: Bounds,
+    options: WriteOptions,
+    ignores_edits: bool,
     /// The newest version of the subject that is known to ask for this plan.
     confirmed: Arc<Object>,
     has_removed_subject: bool,
 }
 
 impl<'a> Checkpoint<'a> {
-    pub fn new(api: &'a dyn Api, decision: &'a Decision, bounds: Bounds) -> Self {
-        Self { api, decision, bounds, confirmed: decision.seen.clone(), has_removed_subject: false }
+    pub fn new(api: &'a dyn Api, decision: &'a Decision, options: WriteOptions, ignores_edits: bool) -> Self {
+        Self { api, decision, options, ignores_edits, confirmed: decision.seen.clone(), has_removed_subject: false }
     }
 
     /// Before a child, an amendment or a removal. `written` is the subject as the host last wrote or read it.
-    pub fn pass(&mut self, written: Arc<Object>) -> Result<(), Fault> {
-        let cached = self.pass_for_status()?;
-        self.bounds.deadline.map_or(Ok(()), Deadline::check)?;
+    pub fn check_before_write(&mut self, written: Arc<Object>) -> Result<(), Fault> {
+        let cached = self.cached_subject()?;
+        if cached.shows_deletion_of(&self.decision.seen) {
+            return Err(Fault::superseded());
+        }
+        self.options.deadline.map_or(Ok(()), Deadline::check)?;
         let Cached::Present(cached) = cached else { return Ok(()) };
-        if self.bounds.outlasts_edits || cached.version <= self.confirmed.version {
+        if self.ignores_edits || self.options.has_sent || cached.version <= self.confirmed.version {
             return Ok(());
         }
         // The cache may hold only its metadata.
@@ -48,12 +51,18 @@ impl<'a> Checkpoint<'a> {
     }
 
     /// A status is written after the deadline too, to tell of it, and after an edit, since it names its generation.
-    pub fn pass_for_status(&self) -> Result<Cached, Fault> {
-        let cached = if self.has_removed_subject { Cached::Unknown } else { self.api.cached(&self.decision.target) };
-        if self.api.check_active().is_err() || cached.shows_deletion_of(&self.decision.seen) {
+    pub fn check_before_status(&self) -> Result<(), Fault> {
+        if self.cached_subject()?.shows_deletion_of(&self.decision.seen) && !self.finalize_needs_status() {
             return Err(Fault::superseded());
         }
-        Ok(cached)
+        Ok(())
+    }
+
+    /// Whether the subject began to be deleted during a call whose reply `finalize` may look for in the status.
+    pub fn finalize_needs_status(&self) -> bool {
+        let seen = &self.decision.seen;
+        let is_held = |now: &Object| now.uid == seen.uid && now.terminating && !seen.terminating;
+        self.options.has_sent && matches!(self.cached_subject(), Ok(Cached::Present(now)) if is_held(&now))
     }
 
     /// For a version that the plan's own amendment made.
@@ -64,5 +73,11 @@ impl<'a> Checkpoint<'a> {
     /// A plan that removes its own subject goes on after that.
     pub fn removed_subject(&mut self) {
         self.has_removed_subject = true;
+    }
+
+    /// Fails once the plugin or the lease has gone.
+    fn cached_subject(&self) -> Result<Cached, Fault> {
+        self.api.check_active().map_err(|_| Fault::superseded())?;
+        Ok(if self.has_removed_subject { Cached::Unknown } else { self.api.cached(&self.decision.target) })
     }
 }

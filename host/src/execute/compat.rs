@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    checkpoint::Bounds,
+    checkpoint::WriteOptions,
     journal::write_journal,
     run::{Executed, Memory, carry_out},
     writer::Change,
@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub async fn execute(server: &dyn Server, decision: &Decision, memory: &mut Memory) -> Executed {
-    carry_out(&Adapter(server), decision, memory, Bounds::default()).await
+    carry_out(&Adapter(server), decision, memory, WriteOptions::default()).await
 }
 
 pub async fn store_journal(

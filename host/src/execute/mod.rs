@@ -15,7 +15,7 @@ mod status;
 mod tests;
 mod writer;
 
-pub(crate) use self::{checkpoint::Bounds, journal::write_journal, run::carry_out};
+pub(crate) use self::{checkpoint::WriteOptions, journal::write_journal, run::carry_out};
 pub use self::{
     compat::{execute, store_journal},
     run::{Executed, Memory},

@@ -4,7 +4,7 @@ use std::{collections::HashMap, time::Instant};
 
 use super::{
     amendments,
-    checkpoint::{Bounds, Checkpoint},
+    checkpoint::{Checkpoint, WriteOptions},
     children,
     drift::Applied,
     finalizers,
@@ -45,16 +45,20 @@ pub struct Executed {
     pub resume_at: Option<Instant>,
 }
 
-pub(crate) async fn carry_out(api: &dyn Api, decision: &Decision, memory: &mut Memory, mut bounds: Bounds) -> Executed {
+pub(crate) async fn carry_out(
+    api: &dyn Api,
+    decision: &Decision,
+    memory: &mut Memory,
+    options: WriteOptions,
+) -> Executed {
     if memory.uid != decision.subject.uid {
         *memory = Memory { uid: decision.subject.uid.clone(), ..Memory::default() };
     }
     memory.in_flight.forget_old();
     let mut writer = Writer::new(api, &decision.owner);
     // Or steady edits would keep the end of a long plan from ever being written.
-    writer.is_overdue = memory.superseded >= ATTEMPTS;
-    bounds.outlasts_edits |= writer.is_overdue;
-    let checkpoint = Checkpoint::new(api, decision, bounds);
+    writer.ignores_edits = memory.superseded >= ATTEMPTS;
+    let checkpoint = Checkpoint::new(api, decision, options, writer.ignores_edits);
     let mut executor = Executor { writer, checkpoint, decision, report: decision.report.clone(), memory };
     if let Err(fault) = executor.write().await {
         executor.fail(&fault);
@@ -83,6 +87,10 @@ impl Executor<'_> {
         let work = &self.decision.work;
         let cleanup = match self.put_all().await.and(work.cleanup.as_ref().map_err(Fault::clone)) {
             Ok(cleanup) => cleanup,
+            Err(fault) if fault.reason == Reason::Superseded && self.checkpoint.finalize_needs_status() => {
+                self.fail(&Reason::Terminating.because("the subject was deleted before its plan was written"));
+                return self.write_status().await.and(Err(fault));
+            }
             Err(fault) => {
                 self.fail(&fault);
                 return self.write_status().await;
@@ -113,7 +121,7 @@ impl Executor<'_> {
     /// One refusal does not stop the rest.
     async fn put_all(&mut self) -> Result<(), Fault> {
         if self.decision.work.finalizer == Finalizer::Add {
-            self.checkpoint.pass_for_status()?;
+            self.checkpoint.check_before_status()?;
             finalizers::add(&mut self.writer, self.decision).await?;
         }
         let mut earlier: HashMap<_, _> = self.memory.applied.drain(..).collect();
@@ -139,7 +147,7 @@ impl Executor<'_> {
     /// Returns the server's refusal, if any. An error ends the plan.
     async fn put(&mut self, put: &Put, applied: &mut Applied) -> Result<Option<Fault>, Fault> {
         let Self { writer, checkpoint, decision, memory, .. } = self;
-        checkpoint.pass(writer.newest(&decision.subject))?;
+        checkpoint.check_before_write(writer.newest(&decision.subject))?;
         let written = match put {
             Put::Child(child) => children::ensure(writer, decision, child, applied).await,
             Put::Amendment(amendment) => amendments::amend(writer, &decision.owner, amendment, applied).await,
@@ -160,7 +168,7 @@ impl Executor<'_> {
     async fn clean_up(&mut self, cleanup: &[Cleanup]) -> Result<(), Fault> {
         let mut faults = Vec::new();
         for step in cleanup {
-            self.checkpoint.pass(self.writer.newest(&self.decision.subject))?;
+            self.checkpoint.check_before_write(self.writer.newest(&self.decision.subject))?;
             faults.extend(match step {
                 Cleanup::Withdraw(withdrawal) => amendments::withdraw(&mut self.writer, withdrawal).await.err(),
                 Cleanup::Delete { target, live, grace_seconds } => {
@@ -185,7 +193,7 @@ impl Executor<'_> {
         if self.is_superseded() {
             return Ok(());
         }
-        self.checkpoint.pass_for_status()?;
+        self.checkpoint.check_before_status()?;
         let written = self.write_report().await;
         if let Err(fault) = &written
             && fault.reason == Reason::Rejected

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Bounds, Memory, carry_out, write_journal};
+use super::{Memory, WriteOptions, carry_out, write_journal};
 use crate::{
     client::{Api, ApiError, ApiResult, Cached, ErrorKind, Request, Write},
     engine::{Deadline, decide},
@@ -81,10 +81,10 @@ impl Api for Spy<'_> {
 }
 
 /// The requests of one reconcile, and its verdict.
-async fn reconcile(scenario: &Scenario, memory: &mut Memory, then: Then, bounds: Bounds) -> String {
+async fn reconcile(scenario: &Scenario, memory: &mut Memory, then: Then, options: WriteOptions) -> String {
     let decision = decide(scenario.case()).await.unwrap();
     let spy = Spy { scenario, then, requests: Mutex::default() };
-    let verdict = carry_out(&spy, &decision, memory, bounds).await.verdict;
+    let verdict = carry_out(&spy, &decision, memory, options).await.verdict;
     let verdict = verdict.map_or_else(|fault| fault.reason.to_string(), |outcome| format!("{outcome:?}"));
     format!("{}: {verdict}", spy.requests.into_inner().join(", "))
 }
@@ -104,20 +104,20 @@ async fn a_plan_stops_when_it_is_no_longer_wanted_and_goes_on_otherwise() {
     let puppets = Puppets::new();
     let (edit, delete) = (json!({"patch": {"spec": {"more": 1}}}), json!({"delete": "subject"}));
     let label = json!({"patch": {"metadata": {"labels": {"a": "b"}}}});
-    let none = Bounds::default();
-    let persistent = Bounds { outlasts_edits: true, ..none };
-    let late = Bounds { deadline: Some(Deadline::after(Duration::ZERO)), ..none };
+    let none = WriteOptions::default();
+    let has_sent = WriteOptions { has_sent: true, ..none };
+    let late = WriteOptions { deadline: Some(Deadline::after(Duration::ZERO)), ..none };
     let cases = [
         (Then::Nothing, none, "apply a, apply b, status s, delete old: Done"),
         (Then::User(delete.clone()), none, "apply a: Superseded"),
-        (Then::User(delete.clone()), persistent, "apply a: Superseded"),
+        (Then::User(delete.clone()), has_sent, "apply a: Superseded"),
         (Then::User(edit.clone()), none, "apply a: Superseded"),
         (Then::User(label), none, "apply a: Superseded"),
-        (Then::PluginStops, persistent, "apply a: Superseded"),
+        (Then::PluginStops, has_sent, "apply a: Superseded"),
         (Then::NamespaceTerminates, none, "apply a: Superseded"),
         (Then::Nothing, late, "status s: LimitExceeded"),
         // Nothing is taken away for a version that is out of date, whatever the cache has shown.
-        (Then::User(edit.clone()), persistent, "apply a, apply b, status s, get s, status s: Superseded"),
+        (Then::User(edit.clone()), has_sent, "apply a, apply b, status s, get s, status s: Superseded"),
         (Then::Unseen(edit), none, "apply a, apply b, status s, get s, status s: Superseded"),
         (Then::Unseen(delete), none, "apply a, apply b, status s, get s: Superseded"),
         (
@@ -126,9 +126,23 @@ async fn a_plan_stops_when_it_is_no_longer_wanted_and_goes_on_otherwise() {
             "apply a, apply b, status s, get s, status s, delete old: Done",
         ),
     ];
-    for (then, bounds, expected) in cases {
+    for (then, options, expected) in cases {
         let scenario = usual(&puppets).await;
-        assert_eq!(reconcile(&scenario, &mut Memory::default(), then.clone(), bounds).await, expected, "{then:?}");
+        assert_eq!(reconcile(&scenario, &mut Memory::default(), then.clone(), options).await, expected, "{then:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_subject_that_a_finalizer_holds_gets_the_status_of_a_call_that_acted_outside() {
+    let puppets = Puppets::new();
+    for (has_sent, stored) in [(false, Value::Null), (true, json!("1"))] {
+        let scenario = usual(&puppets).await;
+        scenario.step(json!({"patch": {"metadata": {"finalizers": ["a.test/b"]}}})).await;
+        let options = WriteOptions { has_sent, deadline: None };
+        let requests =
+            reconcile(&scenario, &mut Memory::default(), Then::User(json!({"delete": "subject"})), options).await;
+        assert!(!requests.contains("apply b") && requests.ends_with("Superseded"), "{requests}");
+        assert_eq!(scenario.subject().unwrap().value()["status"]["seen"], stored);
     }
 }
 
@@ -147,7 +161,10 @@ async fn what_a_plan_does_to_its_own_subject_does_not_end_it() {
         let controller = json!({"amends": [kind], "removes": [kind]});
         let steps = json!([step, ["ensure", map("a")]]);
         let scenario = puppets.scenario(controller, steps, json!({"children": [map("old")]})).await;
-        assert_eq!(reconcile(&scenario, &mut Memory::default(), Then::Nothing, Bounds::default()).await, expected);
+        assert_eq!(
+            reconcile(&scenario, &mut Memory::default(), Then::Nothing, WriteOptions::default()).await,
+            expected
+        );
     }
 }
 
@@ -158,7 +175,7 @@ async fn after_three_plans_that_an_edit_ended_the_next_is_written_whole() {
     let (mut memory, mut reconciles) = (Memory::default(), Vec::new());
     for round in 0..4 {
         let edit = Then::User(json!({"patch": {"spec": {"round": round}}}));
-        reconciles.push(reconcile(&scenario, &mut memory, edit, Bounds::default()).await);
+        reconciles.push(reconcile(&scenario, &mut memory, edit, WriteOptions::default()).await);
     }
     let expected =
         ["apply c0: Superseded", "apply c1: Superseded", "apply c2: Superseded", "apply c3, apply c4, apply c5: Done"];
@@ -177,7 +194,10 @@ async fn a_refusal_stops_no_other_child_and_no_status_but_all_that_takes_away() 
     for (code, message, expected) in cases {
         let scenario = usual(&puppets).await;
         scenario.step(json!({"refuse": {"kind": "ConfigMap", "name": "a", "code": code, "message": message}})).await;
-        assert_eq!(reconcile(&scenario, &mut Memory::default(), Then::Nothing, Bounds::default()).await, expected);
+        assert_eq!(
+            reconcile(&scenario, &mut Memory::default(), Then::Nothing, WriteOptions::default()).await,
+            expected
+        );
     }
 }
 
@@ -203,12 +223,15 @@ async fn a_childs_options_and_what_has_its_name_choose_the_requests() {
         let scenario = puppets.scenario(json!({}), json!([["ensure", version("1"), options]]), json!({})).await;
         let mut memory = Memory::default();
         if is_made {
-            assert_eq!(reconcile(&scenario, &mut memory, Then::Nothing, Bounds::default()).await, "apply a: Done");
+            assert_eq!(
+                reconcile(&scenario, &mut memory, Then::Nothing, WriteOptions::default()).await,
+                "apply a: Done"
+            );
         }
         if let Some(step) = &step {
             scenario.step(step.clone()).await;
         }
-        let requests = reconcile(&scenario, &mut memory, Then::Nothing, Bounds::default()).await;
+        let requests = reconcile(&scenario, &mut memory, Then::Nothing, WriteOptions::default()).await;
         assert_eq!(requests, expected, "{options} {step:?}");
     }
 }

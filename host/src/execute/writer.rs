@@ -53,12 +53,12 @@ pub struct Writer<'a> {
     newest: HashMap<Box<str>, Arc<Object>>,
     pub changes: Vec<Change>,
     /// The subject is edited more often than it can be reconciled, and would otherwise never be pruned.
-    pub is_overdue: bool,
+    pub ignores_edits: bool,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(api: &'a dyn Api, owner: &'a Owner) -> Self {
-        Self { api, owner, newest: HashMap::new(), changes: Vec::new(), is_overdue: false }
+        Self { api, owner, newest: HashMap::new(), changes: Vec::new(), ignores_edits: false }
     }
 
     pub fn newest(&self, object: &Arc<Object>) -> Arc<Object> {
@@ -85,7 +85,7 @@ impl<'a> Writer<'a> {
             true => self.newest(&decision.subject),
             false => self.reread_subject(decision).await?,
         };
-        let stands = decision.occasion_stands(&subject) && (self.is_overdue || decision.request_stands(&subject));
+        let stands = decision.occasion_stands(&subject) && (self.ignores_edits || decision.request_stands(&subject));
         if stands { Ok(()) } else { Err(Fault::superseded()) }
     }
 

@@ -11,8 +11,10 @@ use super::Fault;
 const SHORTEST: usize = 4;
 /// Only this much of a value is compared, which bounds the work for each byte of text.
 const COMPARED: usize = 256;
-/// Only this much of a value is spelt out. Escaping megabytes of binary data would take longer than the call.
+/// Only this much of a value is spelt out. Escaping megabytes would take longer than the call.
 const SPELT: usize = 4 * COMPARED;
+/// Less of a binary value, which is the slowest to escape.
+const SPELT_OF_BINARY: usize = 64;
 /// No message is shown beyond this, so no more is searched.
 const MESSAGE_BYTES: usize = 8 << 10;
 /// As in `\u001b`.
@@ -58,14 +60,17 @@ impl Secrets {
 
     /// A program shows it with replacement characters. How long that gets is overestimated, so more is masked, never less.
     fn learn_binary(&mut self, bytes: &[u8]) {
-        if bytes.trim_ascii().len() <= SPELT {
+        let Some(head) = bytes.trim_ascii().get(..SPELT_OF_BINARY).map(String::from_utf8_lossy) else {
             return self.learn_text(&String::from_utf8_lossy(bytes));
+        };
+        // The cut may have broken a character.
+        let head = head.strip_suffix(char::REPLACEMENT_CHARACTER).unwrap_or(&head).trim();
+        if head.len() >= SHORTEST {
+            let longest_rest = bytes.len() * WIDEST_ESCAPE;
+            self.add(head, longest_rest);
+            self.add_quoted(head, longest_rest);
+            self.add(&STANDARD.encode(&head.as_bytes()[..head.len() / 3 * 3]), longest_rest);
         }
-        let head = String::from_utf8_lossy(&bytes.trim_ascii_start()[..SPELT]);
-        let longest_rest = bytes.len() * WIDEST_ESCAPE;
-        self.add(head.trim_start(), longest_rest);
-        self.add_quoted(head.trim_start(), longest_rest);
-        self.add(&STANDARD.encode(head.as_bytes()), longest_rest);
     }
 
     pub fn redact_fault(&self, fault: &Fault) -> Fault {
@@ -156,7 +161,7 @@ mod tests {
         let unusual: &[&[u8]] = &[b"a", b"\0", b"\x1b", b"\x7f", "\u{300}".as_bytes(), "\u{10ffff}".as_bytes()];
         let binary: &[&[u8]] = &[b"a", b"\0", b"\xff", b"\xe2", b"\x80", b"\n"];
         for alphabet in [ordinary, unusual, binary].repeat(30) {
-            let bytes = Vec::from_iter((0..rng.usize(300..4000)).map(|_| *rng.choice(alphabet).unwrap())).concat();
+            let bytes = Vec::from_iter((0..rng.usize(30..3000)).map(|_| *rng.choice(alphabet).unwrap())).concat();
             let mut secrets = Secrets::default();
             secrets.learn(Some(&json!({"key": STANDARD.encode(&bytes)})), None);
             let text = String::from_utf8_lossy(&bytes);

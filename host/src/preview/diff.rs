@@ -7,7 +7,7 @@ use super::{Difference, Preview, Subject, dry_run::DryRun, hold};
 use crate::{
     client::{Api, Request, Write},
     engine::decide,
-    execute::{Bounds, Memory, carry_out},
+    execute::{Memory, WriteOptions, carry_out},
     fixture::{Recorder, hide, without_marks},
     model::{Fault, LAST_APPLIED, Outcome, crd, marks},
 };
@@ -47,7 +47,7 @@ impl Preview {
         let (target, before, case) = (case.owner.subject.clone(), case.subject.value(), hold(case)?);
         let Some(decision) = decide(case).await else { return Ok(None) };
         let server = DryRun::new(self.view.client());
-        let verdict = carry_out(&server, &decision, &mut Memory::default(), Bounds::default()).await.verdict;
+        let verdict = carry_out(&server, &decision, &mut Memory::default(), WriteOptions::default()).await.verdict;
         let held = Difference { target, before, after: decision.subject.value() };
         let mut differences = visible([held].into_iter().chain(server.into_differences()).collect());
         let secrets: Vec<Value> = differences

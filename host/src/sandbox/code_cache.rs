@@ -6,7 +6,10 @@
 use std::{
     fs::{self, DirBuilder, File},
     io::{self, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt},
+    os::{
+        fd::AsRawFd,
+        unix::fs::{DirBuilderExt, MetadataExt},
+    },
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
@@ -45,13 +48,14 @@ impl CodeCache {
 
     #[expect(unsafe_code, reason = "wasmtime cannot verify machine code")]
     pub fn get(&self, digest: &str) -> Option<Arc<Code>> {
-        let path = self.path(digest)?;
-        // Whoever can write to a folder above could have swapped this one since it was prepared.
-        if !is_private(path.parent()?) || !is_private(&path) {
+        let file = File::open(self.path(digest)?).ok()?;
+        if !is_private(&file.metadata().ok()?) {
             return None;
         }
-        let _ = File::open(&path).ok()?.set_modified(SystemTime::now());
-        // SAFETY: only this user can write to the file or its folder, and `store` never changes a file in place.
+        let _ = file.set_modified(SystemTime::now());
+        // The very file that was checked: whoever can write to a folder above could swap what its name leads to.
+        let path = format!("/dev/fd/{}", file.as_raw_fd());
+        // SAFETY: only this user can write to the file, and `store` never changes one in place.
         unsafe { Some(self.residents.admit(Component::deserialize_file(&self.engine, path).ok()?)) }
     }
 
@@ -75,16 +79,15 @@ impl CodeCache {
 
 fn prepare(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    if !is_private(folder) {
+    if !is_private(&fs::metadata(folder)?) {
         return Err(io::Error::other("other users can write to it; choose a private folder with --cache-dir"));
     }
     sweep(folder, "cwasm")
 }
 
-fn is_private(path: &Path) -> bool {
+fn is_private(metadata: &fs::Metadata) -> bool {
     const GROUP_OR_OTHERS_WRITE: u32 = 0o022;
-    let user = rustix::process::geteuid().as_raw();
-    fs::metadata(path).is_ok_and(|metadata| metadata.uid() == user && metadata.mode() & GROUP_OR_OTHERS_WRITE == 0)
+    metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & GROUP_OR_OTHERS_WRITE == 0
 }
 
 /// Removes the files of one type that have long gone unused.

@@ -178,3 +178,21 @@ fn an_expired_id_token_is_refreshed_at_its_issuer_without_a_client_secret() {
         succeed(command.env("SSL_CERT_FILE", CLUSTER.folder.join("ca.crt")));
     }
 }
+
+#[test]
+fn a_login_program_that_fails_at_a_refresh_shows_no_output_and_a_corrected_kubeconfig_is_read() {
+    let desk = Desk::new("login-refresh");
+    desk.account("user");
+    let token = desk.token("user");
+    // A token that has expired makes the client library run the program before each request.
+    desk.write("credential", credential(json!({"token": token.text, "expirationTimestamp": "2000-01-01T00:00:00Z"})));
+    desk.log_in_by("cat credential; test ! -e broken");
+    let (puppet, host) = desk.start();
+
+    desk.write("broken", "");
+    let subject = desk.lab.create(puppet.subject("after", json!([])));
+    host.await_log("the login program sh failed");
+    desk.write("kubeconfig", kubeconfig(json!({"token": token.text})));
+    desk.lab.await_ready(&subject);
+    assert!(!host.log().contains(&token.text));
+}

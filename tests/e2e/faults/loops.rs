@@ -97,3 +97,21 @@ fn a_subject_whose_input_others_keep_editing_is_not_taken_for_a_loop() {
     });
     assert!(lab.events(&subject, "NeverSettles").is_empty());
 }
+
+#[test]
+fn a_loop_is_still_braked_while_its_child_keeps_answering_as_in_a_rollout() {
+    let Scene { lab, puppet, proxy, .. } = &Scene::new("rollout", json!({"owns": [kind("Service")]}), PATIENT);
+    let child = with(named("Service", "child"), json!({"spec": {"clusterIP": "None"}}));
+    let subject = lab.await_ready(&lab.create(puppet.subject("s", json!([["ensure", child]]))));
+    // So that the child changes during each reconcile, and the subject is not woken by its own writes alone.
+    proxy.disturb(|call| call.is_write().then_some(Fault::Delay(Duration::from_millis(100))));
+    lab.direct(&subject, json!([["ensure", child], ["random", 8], ["report"]]));
+    thread::scope(|scope| {
+        let told = scope.spawn(|| lab.await_event(&subject, "NeverSettles"));
+        for step in (0..).take_while(|_| !told.is_finished()) {
+            lab.patch(&child, json!({"metadata": {"annotations": {"step": step.to_string()}}}));
+            thread::sleep(Duration::from_millis(40));
+        }
+        assert_contains(&told.join().unwrap(), "updated the status of");
+    });
+}

@@ -111,6 +111,20 @@ fn suspending_stops_reconciles_that_began_before_an_upgrade() {
 }
 
 #[test]
+fn a_subject_that_waited_through_an_edit_of_the_plugin_is_called_only_under_the_new_spec() {
+    let mut stuck = Stuck::new("stop-narrowed");
+    stuck.queue_more();
+    eventually("the others wait for an instance", || stuck.host.load(&stuck.puppet.name) == 6);
+    stuck.site.edit(&stuck.plugin, json!({"http": null}));
+    stuck.site.lab.await_reason(&stuck.plugin, "Serving");
+    stuck.server.open();
+    for subject in &stuck.subjects {
+        stuck.site.lab.await_ready(subject);
+    }
+    assert_eq!(stuck.server.arrived().iter().filter(|request| request.ends_with("/hang")).count(), 4);
+}
+
+#[test]
 fn a_plugin_that_is_suspended_during_a_long_plan_writes_no_more_children() {
     const CHILDREN: usize = 40;
     let site = Site::new("stop-plan");

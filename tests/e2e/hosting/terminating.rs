@@ -30,3 +30,18 @@ fn a_plugin_that_is_being_deleted_says_terminating_and_waits_for_no_shard() {
     let warnings = host.messages("WARN");
     assert!(!warnings.iter().any(|warning| warning.contains("no host of the shard")), "{warnings:?}");
 }
+
+#[test]
+fn a_plugin_whose_deletion_began_while_no_one_led_says_terminating_and_loses_its_claim() {
+    let site = Site::new("terminating-unled");
+    let (lab, puppet, mut host) = (&site.lab, Puppet::new(&site.lab, "p", json!({})), site.host());
+    let plugin = site.install(&puppet, json!({}));
+    lab.await_reason(&plugin, "Serving");
+    assert!(host.stop().success());
+    lab.patch(&plugin, json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    lab.delete(&plugin);
+
+    let _host = site.host();
+    lab.await_reason(&plugin, "Terminating");
+    lab.await_gone(&claim(&puppet));
+}

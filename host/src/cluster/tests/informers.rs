@@ -131,8 +131,9 @@ async fn what_the_host_wrote_before_a_kind_was_served_is_announced_again_when_it
     discovery(&mut rig.server).await;
     let listing = rig.server.expect("limit=250").await;
     rig.view.learn(&kind(), &Object::parse(&kind(), &thing("own", 11).to_string()).unwrap().into(), true);
+    listing.reply(500, json!({}));
     rig.heard().await;
-    listing.reply(200, list(10, &[thing("a", 1)]));
+    let _watch = sync(&mut rig.server, 11, &[thing("a", 1), thing("own", 11)]).await;
     assert_eq!(rig.heard().await, ["a@1", "own@11", "availability"]);
 }
 

@@ -85,15 +85,21 @@ impl HostInformers {
         self.view.learn(&self.plugins.kind, plugin, true);
     }
 
-    /// The shard's Plugins, as last seen.
+    /// The shard's Plugins, as last seen, with those that are being deleted.
     pub fn plugins(&self) -> Vec<Arc<Object>> {
         let mut plugins = self.view.informers.objects(&self.plugins.kind, Filter::Everything);
-        plugins.retain(|plugin| self.serves(plugin));
+        plugins.retain(|plugin| self.is_in_shard(plugin));
         plugins
     }
 
+    /// `None` if it is in another shard, or is being deleted.
     pub fn plugin(&self, name: &str) -> Option<Arc<Object>> {
-        self.in_any_shard(name).filter(|plugin| self.serves(plugin))
+        self.in_any_shard(name).filter(|plugin| self.is_in_shard(plugin) && !plugin.terminating)
+    }
+
+    /// One of this shard that is being deleted, and that a finalizer holds.
+    pub fn terminating(&self, name: &str) -> Option<Arc<Object>> {
+        self.in_any_shard(name).filter(|plugin| self.is_in_shard(plugin) && plugin.terminating)
     }
 
     pub fn in_any_shard(&self, name: &str) -> Option<Arc<Object>> {
@@ -157,9 +163,8 @@ impl HostInformers {
         Ok(settings)
     }
 
-    pub fn serves(&self, plugin: &Object) -> bool {
-        !plugin.terminating
-            && plugin.labels.get(marks::SHARD).filter(|shard| !shard.is_empty()) == self.shard.as_deref()
+    pub fn is_in_shard(&self, plugin: &Object) -> bool {
+        plugin.labels.get(marks::SHARD).filter(|shard| !shard.is_empty()) == self.shard.as_deref()
     }
 
     async fn require(&self, kind: &str, name: &str) -> Result<Value, NotReady> {

@@ -149,6 +149,10 @@ impl Reconciler {
 
     async fn leave(&mut self) {
         let leader = self.leader.clone();
+        if !self.has_claim && self.terminating().is_some() {
+            // It was deleted while no one led, so the last leader's claim is still there.
+            let _ = self.take_claim().await;
+        }
         if self.has_claim {
             self.hand_over().await;
             tracing::info!("no longer serving {}", self.name);
@@ -162,6 +166,24 @@ impl Reconciler {
             sleep(SOON).await;
         }
         leader.context.daemon.metrics.readiness.lock().remove(&*self.name);
+        let mut changes = leader.context.informers.changes();
+        while self.report_terminating().await {
+            let _ = timeout(RESYNC, changes.changed()).await;
+        }
+    }
+
+    /// Returns whether a finalizer holds the Plugin. It is left out of the metrics, since it is no cause for an alert.
+    async fn report_terminating(&self) -> bool {
+        let Some(plugin) = self.terminating() else { return false };
+        let mut status = Status::of(&plugin);
+        status.set_conditions(
+            plugin.generation,
+            &Err(Reason::Terminating.because("the Plugin is being deleted")),
+            false,
+        );
+        self.leader.context.daemon.metrics.readiness.lock().remove(&*self.name);
+        let _ = self.leader.store_status(&plugin, &status).await;
+        true
     }
 
     /// Returns when the last reconcile has ended. They may finish only if the plugin goes on in another shard.
@@ -172,12 +194,7 @@ impl Reconciler {
             let _ = timeout(SOON / 10, self.runner.idle()).await;
         }
         self.runner.stop();
-        // Someone's finalizer may keep it for long.
-        if let Some(plugin) = self.anywhere().filter(|plugin| plugin.terminating) {
-            let terminating = Reason::Terminating.because("the Plugin is being deleted");
-            self.report(&plugin, &mut Status::of(&plugin), &Err(terminating)).await;
-            self.leader.context.daemon.metrics.readiness.lock().remove(&*self.name);
-        }
+        self.report_terminating().await;
         self.runner.idle().await;
         if let Some(plugin) = self.in_another_shard() {
             let unclaimed = format!("no host of the shard in its label {} has taken it: check the label", marks::SHARD);
@@ -185,11 +202,13 @@ impl Reconciler {
         }
     }
 
-    fn anywhere(&self) -> Option<Arc<Object>> {
-        self.leader.context.informers.in_any_shard(&self.name).filter(|plugin| plugin.uid == self.uid)
+    fn terminating(&self) -> Option<Arc<Object>> {
+        self.leader.context.informers.terminating(&self.name).filter(|plugin| plugin.uid == self.uid)
     }
 
     fn in_another_shard(&self) -> Option<Arc<Object>> {
-        self.anywhere().filter(|plugin| !plugin.terminating && !self.leader.context.informers.serves(plugin))
+        let informers = &self.leader.context.informers;
+        let plugin = informers.in_any_shard(&self.name)?;
+        (plugin.uid == self.uid && !plugin.terminating && !informers.is_in_shard(&plugin)).then_some(plugin)
     }
 }

@@ -89,9 +89,11 @@ impl Registry {
     pub async fn follow_all(self: &Arc<Self>) {
         let informers = &self.context.informers;
         informers.listed().await;
-        let names = informers.plugins().iter().map(|plugin| plugin.key.name.clone()).collect();
+        let names = HashSet::from_iter(informers.plugins().iter().map(|plugin| plugin.key.name.clone()));
+        if names.is_empty() {
+            self.admin.set_ready();
+        }
         *self.pending.lock() = names;
-        self.mark_ready("");
         let follow = |plugin: &Object| self.clone().follow(plugin.key.name.clone());
         one_for_each_plugin(informers, &mut JoinSet::new(), follow).await;
     }
@@ -123,9 +125,10 @@ impl Registry {
         }
         self.entries.lock().remove(&name);
         self.mark_ready(&name);
+        while informers.terminating(&name).is_some() && changes.changed().await.is_ok() {}
     }
 
-    /// A standby is ready only when it could take over, so that a rollout stops short of a registry that is down.
+    /// A standby is ready only when it could take over, so that a rollout halts while plugins cannot be pulled.
     fn mark_ready(&self, name: &str) {
         let mut pending = self.pending.lock();
         pending.remove(name);

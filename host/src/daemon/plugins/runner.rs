@@ -40,7 +40,9 @@ struct InService {
 
 impl Runner {
     pub fn new(leader: Arc<Leader>, name: Arc<str>) -> Self {
-        Self { cancellation: leader.cancellation.child_token(), leader, name, in_service: None }
+        // A runner that panicked has left its version in service.
+        let left = leader.context.daemon.scheduler.serving(&name).map(|serving| serving.cancellation.clone());
+        Self { cancellation: left.unwrap_or_else(|| leader.cancellation.child_token()), leader, name, in_service: None }
     }
 
     pub fn serving(&self) -> Option<Arc<Serving>> {
@@ -99,7 +101,7 @@ impl Runner {
         }
     }
 
-    /// Starts no more reconciles, and lets those that are running finish.
+    /// Starts no more calls, and lets those that are running finish their reconciles.
     pub fn drain(&mut self) {
         self.in_service = None;
         if self.scheduler().serving(&self.name).is_some() {

@@ -10,7 +10,7 @@ use crate::model::Object;
 
 const RESTART_AFTER_PANIC: Duration = Duration::from_secs(1);
 
-/// A task ends by itself when its Plugin goes, and one of the same name gets the next only then. It never returns.
+/// A task ends by itself when its Plugin has gone, not before, and one of the same name gets the next only then. It never returns.
 pub(super) async fn one_for_each_plugin<F: Future<Output = ()> + Send + 'static>(
     informers: &HostInformers,
     tasks: &mut JoinSet<()>,

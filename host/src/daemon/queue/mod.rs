@@ -107,12 +107,7 @@ impl<I: Item> Queue<I> {
                     *position = plugin.raise(*position, priority);
                 }
             }
-            Some(Entry::Paused { length, first_change, cause, .. }) => {
-                // The answer to its last write comes in one burst. Changes that are spread over the pause are others'.
-                if now.saturating_duration_since(*first_change.get_or_insert(now)) >= *length / 3 {
-                    *cause = Cause::BusyInput;
-                }
-            }
+            Some(Entry::Paused { .. }) => {}
             Some(Entry::Delayed { timer, priority: earlier, .. }) => {
                 self.timers.remove(timer);
                 let priority = priority.min(*earlier);
@@ -122,10 +117,20 @@ impl<I: Item> Queue<I> {
         }
     }
 
+    /// Tells of a change in what the item read, as opposed to what it wrote.
+    pub fn note_input(&mut self, item: &I, now: Instant) {
+        // In a loop, the answer to its last write comes in one burst. Changes that are spread over a pause are no answer.
+        if let Some(Entry::Paused { length, first_change, cause, .. }) = self.entries.get_mut(item)
+            && now.saturating_duration_since(*first_change.get_or_insert(now)) >= *length / 3
+        {
+            *cause = Cause::BusyInput;
+        }
+    }
+
     /// The next item to run, which stays taken until it is finished.
     pub fn take(&mut self, now: Instant) -> Option<(I, Cause, Timing)> {
         self.fire_timers(now);
-        // A plugin may hold only as many slots as it leaves free. If slow items hold them all, it still gets one.
+        // A plugin may hold only as many slots as it leaves free. For its first, slow items do not count.
         let least = usize::from(self.slow_at.len() < SLOTS);
         let allowed = SLOTS.saturating_sub(self.running).clamp(least, SLOTS_PER_PLUGIN);
         if allowed == 0 {

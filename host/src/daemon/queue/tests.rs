@@ -89,7 +89,7 @@ fn changes_that_are_spread_over_a_pause_show_busy_input_and_one_burst_does_not()
         queue.wake(&item, None, Fresh, start);
         queue.next(start).unwrap();
         queue.end(item, &Next { paused_until: Some(at(1000)), ..after(start, None) });
-        changes.iter().for_each(|milliseconds| queue.wake(&item, Some(2), Fresh, at(*milliseconds)));
+        changes.iter().for_each(|milliseconds| queue.note_input(&item, at(*milliseconds)));
         assert_eq!(queue.next(at(1000)), Some((item, expected)), "{changes:?}");
     }
 }
