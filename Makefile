@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test chaos soak fuzz lint image deploy-files bench bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test chaos soak fuzz lint image deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -34,6 +34,10 @@ image:
 # Generates deploy/peapod.yaml from the chart.
 deploy-files:
 	@scripts/deploy-files
+
+# Generates what the host and the SDKs know of the built-in kinds, from a real API server.
+built-in-kinds:
+	@scripts/built-in-kinds
 
 # Peapod beside its peers. ONLY names workloads, and OUT is where the results go.
 bench:

@@ -4,6 +4,8 @@
 
 CLUSTER=$(mktemp -d "${TMPDIR:-/tmp}/peapod-cluster.XXXXXX")
 started=()
+# Further flags for the API server. Set them before it starts.
+api_server_flags=()
 
 # stop_programs [COUNT]: all but the first COUNT. None of them needs a graceful stop.
 stop_programs() {
@@ -78,7 +80,8 @@ run_api_server() {
     --service-account-issuer https://peapod.invalid --service-account-key-file "$CLUSTER/accounts.key" \
     --service-account-signing-key-file "$CLUSTER/accounts.key" \
     --enable-admission-plugins OwnerReferencesPermissionEnforcement \
-    --audit-policy-file "$CLUSTER/audit-policy.yaml" --audit-log-path "$CLUSTER/audit.log" --audit-log-maxsize 1000000
+    --audit-policy-file "$CLUSTER/audit-policy.yaml" --audit-log-path "$CLUSTER/audit.log" --audit-log-maxsize 1000000 \
+    "${api_server_flags[@]}"
 
   local deadline=$((SECONDS + 120))
   until kubectl get --raw /readyz >/dev/null 2>&1; do

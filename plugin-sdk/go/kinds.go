@@ -71,14 +71,7 @@ func (k Kind) entry() Object {
 	return entry
 }
 
-// builtIn lists the groups under k8s.io that are not custom, as those of gateways and snapshots are.
-var builtIn = []string{
-	"admissionregistration", "certificates", "coordination", "discovery", "networking", "node",
-	"rbac.authorization", "scheduling", "storage",
-}
-
 func (k Kind) isCustom() bool {
 	group, _, grouped := strings.Cut(k.APIVersion, "/")
-	name, official := strings.CutSuffix(group, ".k8s.io")
-	return grouped && strings.Contains(group, ".") && !(official && slices.Contains(builtIn, name))
+	return grouped && strings.Contains(group, ".") && !slices.Contains(builtInGroups, group)
 }

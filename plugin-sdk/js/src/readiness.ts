@@ -1,21 +1,9 @@
+import { BUILT_IN_GROUPS } from "./built-in.ts";
 import { isMembers } from "./json.ts";
 import { type Condition, condition, type KubernetesObject } from "./object.ts";
 
 /** For a Job, or a Pod that runs once, `ready` means that it has succeeded. `failed` will not mend by itself. */
 export type Readiness = { readonly state: "ready" } | { readonly state: "pending" | "failed"; readonly why: string };
-
-/** The groups under `k8s.io` that are not custom, as those of gateways and snapshots are. */
-const BUILT_IN = [
-  "admissionregistration",
-  "certificates",
-  "coordination",
-  "discovery",
-  "networking",
-  "node",
-  "rbac.authorization",
-  "scheduling",
-  "storage",
-].map((name) => `${name}.k8s.io`);
 
 export const pending = (why: string): Readiness => ({ state: "pending", why });
 const failed = (why: string): Readiness => ({ state: "failed", why });
@@ -96,7 +84,7 @@ function byConditions(object: KubernetesObject): Readiness {
   if (unready) return pending(explanation(unready));
   if (object.status?.readyToUse === false) return pending("it is not ready to use");
   const [group = ""] = object.apiVersion.split("/");
-  const isCustom = group.includes(".") && !BUILT_IN.includes(group);
+  const isCustom = group.includes(".") && !BUILT_IN_GROUPS.includes(group);
   const hasStatus = isMembers(object.status) && Object.keys(object.status).length > 0;
   return isCustom && !hasStatus ? UNOBSERVED : READY;
 }

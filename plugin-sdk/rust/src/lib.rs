@@ -26,6 +26,7 @@
 #[cfg(any(test, all(feature = "arena", target_family = "wasm")))]
 #[expect(unsafe_code, reason = "an allocator cannot do without")]
 mod arena;
+mod built_in;
 mod context;
 mod controller;
 mod crd;

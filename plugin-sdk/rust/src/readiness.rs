@@ -3,23 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Context, Object, Options, Result, hash, host::to_json, stalled, waiting};
+use crate::{Context, Object, Options, Result, built_in::BUILT_IN_GROUPS, hash, host::to_json, stalled, waiting};
 
 /// On a child: the hash of the plan that it was made from.
 const REVISION: &str = "sdk.peapod.dev/revision";
-
-/// The groups under `k8s.io` that are not custom, as those of gateways and snapshots are.
-const BUILT_IN: [&str; 9] = [
-    "admissionregistration",
-    "certificates",
-    "coordination",
-    "discovery",
-    "networking",
-    "node",
-    "rbac.authorization",
-    "scheduling",
-    "storage",
-];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -120,8 +107,7 @@ impl Object {
     fn by_conditions(&self, api_version: &str) -> Readiness {
         let unready = self.condition("Ready").filter(|ready| ready["status"] != "True");
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        let is_custom =
-            group.contains('.') && !group.strip_suffix(".k8s.io").is_some_and(|name| BUILT_IN.contains(&name));
+        let is_custom = group.contains('.') && !BUILT_IN_GROUPS.contains(&group);
         match (self.holding("Stalled"), unready.or(self.holding("Reconciling"))) {
             (Some(stalled), _) => Failed(explanation(stalled)),
             (_, Some(pending)) => Pending(explanation(pending)),

@@ -4,25 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from ._built_in import BUILT_IN_GROUPS
 from ._codec import dig
 from ._kinds import DAEMON_SET, DEPLOYMENT, JOB, PERSISTENT_VOLUME_CLAIM, POD, STATEFUL_SET, Kind
 from ._object import Object
-
-# The groups under k8s.io that are not custom, as those of gateways and snapshots are.
-_BUILT_IN = {
-    f"{group}.k8s.io"
-    for group in (
-        "admissionregistration",
-        "certificates",
-        "coordination",
-        "discovery",
-        "networking",
-        "node",
-        "rbac.authorization",
-        "scheduling",
-        "storage",
-    )
-}
 
 
 @dataclass(frozen=True)
@@ -119,7 +104,7 @@ def _by_conditions(live: Object) -> Readiness:
     if live.at("status", "readyToUse") is False:
         return Readiness("pending", "it is not ready to use")
     group = live.kind.api_version.rpartition("/")[0]
-    is_custom = "." in group and group not in _BUILT_IN
+    is_custom = "." in group and group not in BUILT_IN_GROUPS
     return _UNOBSERVED if is_custom and not live.get("status") else _READY
 
 
