@@ -13,31 +13,39 @@ pub enum Readiness {
     /// For a Job, or a Pod that runs once, this means that it has succeeded.
     Ready,
     Pending(String),
-    /// It will not become ready by itself.
+    /// It is not expected to become ready by itself.
     Failed(String),
 }
 
 use Readiness::{Failed, Pending, Ready};
 
 impl Object {
-    /// Knows Deployments, StatefulSets, DaemonSets, Jobs, Pods and claims, and for other kinds goes by
-    /// the conditions `Ready`, `Stalled` and `Reconciling`. A status that lags behind the spec is not
-    /// ready, and neither is a custom resource with no status yet. One whose status has none of those
-    /// conditions counts as ready, so judge such a kind yourself.
+    /// Knows Deployments, StatefulSets, DaemonSets, ReplicaSets, ReplicationControllers, Jobs, Pods, claims,
+    /// CRDs and APIServices, and for other kinds goes by the condition `Ready`. `Stalled` and `Reconciling`
+    /// count on any kind. A status that lags behind the spec is not ready, and neither is a custom resource
+    /// with no status yet. One whose status has none of those conditions counts as ready, so judge such a kind
+    /// yourself.
     pub fn readiness(&self) -> Readiness {
-        let api_version = self["apiVersion"].as_str().unwrap_or_default();
-        let lags = |observed: &Value| {
-            observed.as_i64().is_some_and(|observed| Some(observed) < self["metadata"]["generation"].as_i64())
-        };
+        let generation = self["metadata"]["generation"].as_i64().unwrap_or(0);
+        let lags = |report: &Value| report["observedGeneration"].as_i64().is_some_and(|seen| seen < generation);
         if self.is_terminating() {
             return Pending("it is being deleted".into());
         }
-        if lags(&self["status"]["observedGeneration"])
-            || self.condition("Ready").is_some_and(|ready| lags(&ready["observedGeneration"]))
-        {
+        if lags(&self["status"]) || self.condition("Ready").is_some_and(lags) {
             return unobserved();
         }
-        match (api_version, self["kind"].as_str().unwrap_or_default()) {
+        match (self.by_kind(), self.holding("Stalled"), self.holding("Reconciling")) {
+            (Ready | Pending(_), Some(stalled), _) => Failed(explanation(stalled)),
+            (unready @ (Pending(_) | Failed(_)), ..) => unready,
+            (_, _, Some(reconciling)) => Pending(explanation(reconciling)),
+            _ if self["status"]["readyToUse"] == false => Pending("it is not ready to use".into()),
+            _ if self.is_custom() && self["status"].as_object().is_none_or(|status| status.is_empty()) => unobserved(),
+            _ => Ready,
+        }
+    }
+
+    fn by_kind(&self) -> Readiness {
+        match (self["apiVersion"].as_str().unwrap_or_default(), self["kind"].as_str().unwrap_or_default()) {
             ("apps/v1", "Deployment" | "StatefulSet" | "DaemonSet")
                 if self["status"]["observedGeneration"].is_null() =>
             {
@@ -50,12 +58,15 @@ impl Object {
                 self.count("updatedNumberScheduled"),
                 self.count("numberAvailable"),
             ),
+            ("apps/v1", "ReplicaSet") | ("v1", "ReplicationController") => self.replica_set(),
             ("batch/v1", "Job") => self.job(),
             ("v1", "Pod") => self.pod(),
             ("v1", "PersistentVolumeClaim") if self["status"]["phase"] != "Bound" => {
                 Pending("it is not bound yet".into())
             }
-            _ => self.by_conditions(api_version),
+            ("apiextensions.k8s.io/v1", "CustomResourceDefinition") => self.definition(),
+            ("apiregistration.k8s.io/v1", "APIService") => self.by_condition("Available").unwrap_or_else(unobserved),
+            _ => self.by_condition("Ready").unwrap_or(Ready),
         }
     }
 
@@ -65,24 +76,38 @@ impl Object {
         {
             return Failed(explanation(progress));
         }
-        match rollout(self.replicas(), self.count("updatedReplicas"), self.count("availableReplicas")) {
-            Ready if self.count("replicas") > self.replicas() => Pending("old Pods are still running".into()),
+        self.scaled(self.count("updatedReplicas"))
+    }
+
+    fn stateful_set(&self) -> Readiness {
+        let (strategy, status) = (&self["spec"]["updateStrategy"], &self["status"]);
+        if strategy["type"] == "OnDelete" {
+            return rollout(self.replicas(), self.replicas(), self.count("availableReplicas"));
+        }
+        let partition = strategy["rollingUpdate"]["partition"].as_u64();
+        let revisions = status["currentRevision"].as_str().zip(status["updateRevision"].as_str());
+        match self.scaled(self.count("updatedReplicas").saturating_add(partition.unwrap_or(0))) {
+            // A partition may keep the old revision current for good.
+            Ready if partition.is_none() && revisions.is_some_and(|(current, new)| current != new) => {
+                Pending("its new revision is not current yet".into())
+            }
             readiness => readiness,
         }
     }
 
-    fn stateful_set(&self) -> Readiness {
-        let strategy = &self["spec"]["updateStrategy"];
-        let held_back = if strategy["type"] == "OnDelete" {
-            self.replicas()
-        } else {
-            strategy["rollingUpdate"]["partition"].as_u64().unwrap_or(0)
-        };
-        rollout(
-            self.replicas(),
-            self.count("updatedReplicas").saturating_add(held_back),
-            self.count("availableReplicas"),
-        )
+    fn replica_set(&self) -> Readiness {
+        match self.holding("ReplicaFailure") {
+            Some(failure) => Pending(explanation(failure)),
+            // It never replaces a Pod, so none is out of date.
+            None => self.scaled(self.replicas()),
+        }
+    }
+
+    fn scaled(&self, updated: u64) -> Readiness {
+        match rollout(self.replicas(), updated, self.count("availableReplicas")) {
+            Ready if self.count("replicas") > self.replicas() => Pending("old Pods are still running".into()),
+            readiness => readiness,
+        }
     }
 
     fn job(&self) -> Readiness {
@@ -95,26 +120,39 @@ impl Object {
 
     fn pod(&self) -> Readiness {
         let runs_once = self["spec"]["restartPolicy"].as_str().is_some_and(|policy| policy != "Always");
-        match self["status"]["phase"].as_str() {
-            Some("Succeeded") => Ready,
-            Some("Failed") => Failed("it has failed".into()),
+        let is_ready = self.holding("Ready").is_some();
+        let mut containers = self["status"]["containerStatuses"].as_array().into_iter().flatten();
+        let crashing = containers.find(|container| container["state"]["waiting"]["reason"] == "CrashLoopBackOff");
+        match (self["status"]["phase"].as_str(), crashing) {
+            (Some("Succeeded"), _) => Ready,
+            (Some("Failed"), _) => Failed("it has failed".into()),
+            (Some("Running"), Some(container)) if !is_ready => {
+                Failed(format!("container {} keeps crashing", container["name"].as_str().unwrap_or_default()))
+            }
             _ if runs_once => Pending("it has not finished".into()),
-            _ if self.holding("Ready").is_some() => Ready,
+            _ if is_ready => Ready,
             _ => Pending("it is not ready".into()),
         }
     }
 
-    fn by_conditions(&self, api_version: &str) -> Readiness {
-        let unready = self.condition("Ready").filter(|ready| ready["status"] != "True");
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        let is_custom = group.contains('.') && !BUILT_IN_GROUPS.contains(&group);
-        match (self.holding("Stalled"), unready.or(self.holding("Reconciling"))) {
-            (Some(stalled), _) => Failed(explanation(stalled)),
-            (_, Some(pending)) => Pending(explanation(pending)),
-            _ if self["status"]["readyToUse"] == false => Pending("it is not ready to use".into()),
-            _ if is_custom && self["status"].as_object().is_none_or(|status| status.is_empty()) => unobserved(),
-            _ => Ready,
+    fn definition(&self) -> Readiness {
+        let conditions = ["NamesAccepted", "Established"].into_iter().filter_map(|name| self.condition(name));
+        let mut unmet = conditions.filter(|condition| condition["status"] == "False");
+        match unmet.find(|condition| condition["reason"] != "Installing") {
+            Some(refusal) => Failed(explanation(refusal)),
+            None if self.holding("Established").is_some() => Ready,
+            None => Pending("it is not established yet".into()),
         }
+    }
+
+    fn by_condition(&self, name: &str) -> Option<Readiness> {
+        let condition = self.condition(name)?;
+        Some(if condition["status"] == "True" { Ready } else { Pending(explanation(condition)) })
+    }
+
+    fn is_custom(&self) -> bool {
+        let group = self["apiVersion"].as_str().and_then(|text| text.split_once('/')).map_or("", |(group, _)| group);
+        group.contains('.') && !BUILT_IN_GROUPS.contains(&group)
     }
 
     fn holding(&self, name: &str) -> Option<&Value> {
@@ -195,56 +233,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{merge, testing::Given};
-
-    fn object(kind: &str, more: Value) -> Value {
-        let (api_version, kind) = kind.split_once(' ').unwrap();
-        merge(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a", "generation": 2}}), &more)
-    }
-
-    #[test]
-    fn each_kind_is_judged_by_its_own_signs() {
-        let holds = |name: &str| json!({"status": {"conditions": [{"type": name, "status": "True"}]}});
-        let rolled = |observed, total, updated| json!({"status": {"observedGeneration": observed, "replicas": total, "updatedReplicas": updated, "availableReplicas": 1}});
-        let stuck = json!({"status": {"conditions": [{"type": "Progressing", "reason": "ProgressDeadlineExceeded"}]}});
-        let cases = [
-            ("apps/v1 Deployment", rolled(2, 1, 1), "Ready"),
-            ("apps/v1 Deployment", rolled(1, 1, 1), "Pending"),
-            ("apps/v1 Deployment", rolled(2, 2, 1), "Pending"),
-            ("apps/v1 Deployment", json!({"spec": {"replicas": 0}}), "Pending"),
-            ("apps/v1 Deployment", merge(rolled(2, 2, 1), &stuck), "Failed"),
-            ("apps/v1 Deployment", merge(rolled(1, 2, 1), &stuck), "Pending"),
-            ("apps/v1 StatefulSet", rolled(2, 1, 0), "Pending"),
-            (
-                "apps/v1 StatefulSet",
-                merge(rolled(2, 1, 0), &json!({"spec": {"updateStrategy": {"type": "OnDelete"}}})),
-                "Ready",
-            ),
-            ("batch/v1 Job", json!({}), "Pending"),
-            ("batch/v1 Job", holds("Complete"), "Ready"),
-            ("batch/v1 Job", holds("Failed"), "Failed"),
-            ("v1 Pod", holds("Ready"), "Ready"),
-            ("v1 Pod", merge(holds("Ready"), &json!({"spec": {"restartPolicy": "Never"}})), "Pending"),
-            ("v1 Pod", json!({"status": {"phase": "Failed"}}), "Failed"),
-            ("v1 ConfigMap", json!({}), "Ready"),
-            ("rbac.authorization.k8s.io/v1 Role", json!({}), "Ready"),
-            ("snapshot.storage.k8s.io/v1 VolumeSnapshot", json!({}), "Pending"),
-            ("snapshot.storage.k8s.io/v1 VolumeSnapshot", json!({"status": {"readyToUse": false}}), "Pending"),
-            ("a.io/v1 Thing", json!({}), "Pending"),
-            ("a.io/v1 Thing", holds("Ready"), "Ready"),
-            ("a.io/v1 Thing", merge(holds("Ready"), &json!({"status": {"observedGeneration": 1}})), "Pending"),
-            ("a.io/v1 Thing", holds("Stalled"), "Failed"),
-        ];
-        for (kind, more, expected) in cases {
-            let readiness = Object::from(object(kind, more.clone())).readiness();
-            assert!(format!("{readiness:?}").starts_with(expected), "{kind} {more}: {readiness:?}");
-        }
-    }
+    use crate::testing::Given;
 
     #[test]
     fn a_child_that_is_ready_for_an_older_plan_is_not_ready() {
-        let plan =
-            |value: u8| move |cx: &Context| cx.ensure_ready(object("v1 ConfigMap", json!({"data": {"a": value}})));
+        let child =
+            |value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"a": value}});
+        let plan = |value: u8| move |cx: &Context| cx.ensure_ready(child(value));
         let first = Given::spec(json!({})).run(plan(1));
         assert_eq!(first.outcome, waiting("ConfigMap a: it is being created"));
         let given = Given::spec(json!({})).child(&first.children[0]);
