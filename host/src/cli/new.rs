@@ -19,7 +19,8 @@ use crate::{
 #[command(after_help = "Examples:
   peapod new greeting --lang python && peapod build greeting && peapod test greeting
   peapod new shop --example shop.yaml --from manifests/
-  helm template demo ./chart | peapod new shop --lang go --from -")]
+  helm template demo ./chart | peapod new shop --lang go --from -
+  helm get manifest demo | peapod new shop --from - --adopt")]
 pub struct New {
     /// The project's folder
     #[arg(value_hint = ValueHint::DirPath)]
@@ -36,6 +37,9 @@ pub struct New {
     /// Manifests that become the children: files, folders, or - for standard input
     #[arg(long, value_name = "MANIFESTS", num_args = 1.., value_hint = ValueHint::AnyPath)]
     from: Vec<PathBuf>,
+    /// Have the children take over the objects that are already in the cluster
+    #[arg(long, requires = "from")]
+    adopt: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,7 +74,7 @@ impl New {
             crds: read("--crd", self.crd.as_slice())?,
             manifests: read("--from", &self.from)?,
         };
-        let project = Project::plan(&self.dir, language, &inputs)?;
+        let project = Project::plan_adopting(&self.dir, language, &inputs, self.adopt)?;
         project.write(&self.dir)?;
         Ok(project)
     }

@@ -1,19 +1,23 @@
 //! Makes the children of a new operator out of manifests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::{
     Given,
     clean::{as_written, left_out_because},
     code::Code,
+    departures,
     naming::{Names, is_free_text, is_label, referred_kind},
     shape::Shape,
     subject::Subject,
 };
-use crate::model::{Key, Kind, Resource, Secrets, json::in_order};
+use crate::model::{ChildOptions, Key, Kind, Resource, Secrets, json::in_order};
 
 /// These come first in generated code, as they do in a manifest.
 const HEAD: [&str; 4] = ["apiVersion", "kind", "name", "metadata"];
@@ -21,9 +25,24 @@ const HEAD: [&str; 4] = ["apiVersion", "kind", "name", "metadata"];
 pub struct Child {
     pub kind: Kind,
     pub code: Code,
-    /// What follows the subject's name in its own.
-    pub suffix: String,
+    pub name: Name,
+    pub options: ChildOptions,
     pub place: Place,
+}
+
+pub enum Name {
+    /// What follows the subject's name.
+    Suffix(String),
+    Fixed(String),
+}
+
+impl Name {
+    pub fn given(&self, subject: &str) -> String {
+        match self {
+            Self::Suffix(suffix) => format!("{subject}{suffix}"),
+            Self::Fixed(name) => name.clone(),
+        }
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -54,7 +73,8 @@ impl Children {
             ("metadata", Code::object(metadata)),
             ("data", Code::object([data])),
         ]);
-        let child = Child { kind: Kind::new("v1", "ConfigMap"), code, suffix: String::new(), place };
+        let (name, options) = (Name::Suffix(String::new()), ChildOptions::default());
+        let child = Child { kind: Kind::new("v1", "ConfigMap"), code, name, options, place };
         Self { list: vec![child], name: None, namespace: "default".into() }
     }
 
@@ -66,13 +86,18 @@ impl Children {
                 secrets.learn(object.get("data"), object.get("stringData"));
             }
             let is_subject = kind.is(subject.kind.group(), &subject.kind.name);
-            match left_out_because(&kind, object).or(is_subject.then_some("it is of the subject's own kind")) {
-                Some(reason) => notes.push(format!("{} is left out, since {reason}", title(object))),
-                // As with kubectl, the last of two wins.
-                None => drop(kept.insert(
-                    (kind.group().to_owned(), kind.name.clone(), key(object)),
-                    (index, kind, as_written(object)),
-                )),
+            if let Some(reason) =
+                left_out_because(&kind, object).or(is_subject.then_some("it is of the subject's own kind"))
+            {
+                notes.push(format!("{} is left out, since {reason}", title(object)));
+                continue;
+            }
+            let written = as_written(object);
+            ensure!(written["metadata"]["name"].is_string(), "{}: it has no metadata.name: give it one", given.place);
+            notes.extend(departures::left_out(object, &written).map(|note| format!("{} {note}", title(&written))));
+            let identity = (kind.group().to_owned(), kind.name.clone(), key(&written));
+            if let Some((.., earlier)) = kept.insert(identity, (index, kind, written)) {
+                notes.push(format!("{} is given twice: as with kubectl, the last one counts", title(&earlier)));
             }
         }
         let mut kept: Vec<_> = kept.into_values().collect();
@@ -80,16 +105,16 @@ impl Children {
         let (kinds, objects): (Vec<_>, Vec<_>) = kept.into_iter().map(|(_, kind, object)| (kind, object)).unzip();
 
         let example = &subject.example["metadata"];
-        let used = || objects.iter().filter_map(|object| object["metadata"]["namespace"].as_str());
-        let home = used().find(|namespace| example["namespace"] == *namespace).or(used().next()).unwrap_or("default");
+        let home = home_of(&kinds, &objects, example["namespace"].as_str());
         let names = Names::of(&objects, example["name"].as_str());
         let mut converter =
             Converter { names: &names, secrets, home: subject.namespaced.then_some(home), found: BTreeSet::new() };
         let convert = |(kind, object): (Kind, &Value)| {
-            let child = converter.child(kind, object.clone(), home);
-            notes.extend(
-                std::mem::take(&mut converter.found).into_iter().map(|note| format!("{} {note}", title(object))),
-            );
+            let (mut adapted, mut found) = (object.clone(), Vec::new());
+            let options = departures::adapt(&kind, &mut adapted, &objects, &mut found);
+            let child = converter.child(kind, adapted, options, home);
+            found.extend(std::mem::take(&mut converter.found));
+            notes.extend(found.into_iter().map(|note| format!("{} {note}", title(object))));
             child
         };
         let list = kinds.into_iter().zip(&objects).map(convert).collect();
@@ -116,7 +141,7 @@ struct Converter<'a> {
 }
 
 impl Converter<'_> {
-    fn child(&mut self, kind: Kind, mut object: Value, default_namespace: &str) -> Child {
+    fn child(&mut self, kind: Kind, mut object: Value, options: ChildOptions, default_namespace: &str) -> Child {
         let Key { namespace, name } = key(&object);
         let place = match namespace.as_deref().unwrap_or(default_namespace) {
             _ if !Resource::guess(&kind).namespaced => Place::Cluster,
@@ -140,13 +165,21 @@ impl Converter<'_> {
             self.found
                 .insert("gets a random password under each key, once: change the keys that are no passwords".into());
         }
-        let suffix = self.names.suffix(&kind.name, &name).unwrap_or_default();
         let mut code = self.code(&object, &Value::Null, &mut Vec::new());
-        code.set(&["metadata", "name"], Code::Named(suffix.clone()));
+        let name = match self.names.suffix(&kind.name, &name) {
+            Some(suffix) => {
+                code.set(&["metadata", "name"], Code::Named(suffix.clone()));
+                Name::Suffix(suffix)
+            }
+            None => {
+                self.found.insert("keeps its fixed name, so only one subject can have it".into());
+                Name::Fixed(name.to_string())
+            }
+        };
         if code.get(&["spec", "selector"]).is_some_and(|selector| !selector.is_named()) {
             self.found.insert("selects Pods by labels that all subjects share: add one with the subject's name".into());
         }
-        Child { kind, code, suffix, place }
+        Child { kind, code, name, options, place }
     }
 
     fn code<'v>(&mut self, value: &'v Value, parent: &Value, path: &mut Vec<&'v str>) -> Code {
@@ -183,12 +216,27 @@ impl Converter<'_> {
         }
         let suffix = match referred_kind(path, parent) {
             _ if is_label(path) => self.names.label_suffix(text),
+            _ if path.last() == Some(&"resourceNames") => self.names.any_suffix(text),
             Some(kind) => self.names.suffix(kind, text),
             None if path.last() == Some(&"namespace") && Some(text) == self.home => return Code::Namespace,
             None => None,
         };
         suffix.map_or_else(|| Code::text(text), Code::Named)
     }
+}
+
+/// The namespace that stands for the subject's: the example's if any object is there, or else the most used.
+fn home_of<'a>(kinds: &[Kind], objects: &'a [Value], example: Option<&str>) -> &'a str {
+    let namespaced = kinds.iter().zip(objects).filter(|(kind, _)| Resource::guess(kind).namespaced);
+    let mut counts = BTreeMap::new();
+    for (index, (_, object)) in namespaced.enumerate() {
+        counts.entry(object["metadata"]["namespace"].as_str()).or_insert((0, Reverse(index))).0 += 1;
+    }
+    // Charts often leave their own namespace out, and name only the system's.
+    let has_unnamed = counts.remove(&None).is_some();
+    let named = counts.into_iter().filter_map(|(namespace, rank)| Some((namespace?, rank)));
+    let likely = named.filter(|(namespace, _)| !has_unnamed || !namespace.starts_with("kube-"));
+    likely.max_by_key(|(namespace, rank)| (Some(*namespace) == example, *rank)).map_or("default", |(home, _)| home)
 }
 
 fn key(object: &Value) -> Key {

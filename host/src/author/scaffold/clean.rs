@@ -28,6 +28,10 @@ pub fn as_written(given: &Value) -> Value {
         drop_nulls(members);
     }
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
+        // A generated name would make a new object on every call.
+        if let Some(Value::String(start)) = metadata.remove("generateName") {
+            metadata.entry("name").or_insert(start.trim_end_matches('-').into());
+        }
         metadata.retain(|name, _| ["name", "namespace", "labels", "annotations"].contains(&name.as_str()));
     }
     for metadata in ["/metadata", "/spec/template/metadata"] {

@@ -10,6 +10,7 @@ use super::{
     code::Code,
     shape::{Fields, Shape},
 };
+use crate::model::{ChildOptions, Prune, Update};
 
 const WIDTH: usize = 100;
 
@@ -38,6 +39,8 @@ pub struct Dialect {
     pub named: fn(&str) -> String,
     pub namespace: &'static str,
     pub password: &'static str,
+    /// The options that create a child once, recreate it, keep it and adopt it.
+    pub options: [&'static str; 4],
     /// From its identifier.
     pub field: fn(&str) -> String,
     /// The project's own files.
@@ -113,11 +116,14 @@ impl Dialect {
         }
     }
 
-    /// One statement for each child. `ensure` is told whether the child is made only once.
-    pub fn statements(&self, blueprint: &Blueprint, ensure: impl Fn(&str, bool) -> String) -> String {
+    /// One statement for each child. `ensure` is given the child, and those of its options that are not the default.
+    pub fn statements(&self, blueprint: &Blueprint, ensure: impl Fn(&str, &[&str]) -> String) -> String {
         let statement = |child: &super::children::Child| {
             let value = self.value(&child.code, &blueprint.subject.spec, 1);
-            format!("{}{}\n", self.indent, ensure(&value, child.kind.is_secret()))
+            let ChildOptions { update, prune, adopt } = child.options;
+            let chosen = [update == Update::Never, update == Update::Recreate, prune == Some(Prune::Keep), adopt];
+            let options = self.options.into_iter().zip(chosen).filter_map(|(option, is_set)| is_set.then_some(option));
+            format!("{}{}\n", self.indent, ensure(&value, &Vec::from_iter(options)))
         };
         blueprint.children.list.iter().map(statement).collect()
     }

@@ -27,6 +27,7 @@ pub const DIALECT: Dialect = Dialect {
     named: |suffix| format!("cx.Name + {suffix}"),
     namespace: "cx.Namespace",
     password: "cx.Password(24)",
+    options: ["peapod.CreateOnce", "peapod.Recreate", "peapod.PruneKeep", "peapod.Adopt"],
     field: |field| format!("cx.Spec.{field}"),
     files,
     source_file: "main.go",
@@ -59,9 +60,8 @@ fn files(blueprint: &Blueprint) -> Vec<(&'static str, String)> {
     };
     let types = DIALECT.types(blueprint).join("\n");
     let status = if blueprint.has_status() { "Status" } else { "peapod.NoStatus" };
-    let body = DIALECT.statements(blueprint, |child, once| {
-        format!("cx.Ensure({child}{})", if once { ", peapod.CreateOnce" } else { "" })
-    });
+    let body = DIALECT
+        .statements(blueprint, |child, options| format!("cx.Ensure({})", [&[child], options].concat().join(", ")));
     let owns = blueprint.kinds(&DIALECT).map(|(api_version, kind, far)| {
         match format!("{{APIVersion: {api_version}, Kind: {kind}}}") {
             kind if far => format!("peapod.Kind{kind}.InAnyNamespace()"),

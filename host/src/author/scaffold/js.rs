@@ -24,6 +24,7 @@ pub const DIALECT: Dialect = Dialect {
     named: |suffix| format!("cx.name + {suffix}"),
     namespace: "cx.namespace",
     password: "cx.password(24)",
+    options: [r#"update: "never""#, r#"update: "recreate""#, r#"prune: "keep""#, "adopt: true"],
     field: |field| if field.contains('-') { format!("cx.spec[\"{field}\"]") } else { format!("cx.spec.{field}") },
     files,
     source_file: "plugin.ts",
@@ -70,8 +71,9 @@ fn files(blueprint: &Blueprint) -> Vec<(&'static str, String)> {
     let (api_version, kind) = blueprint.subject_kind(&DIALECT);
     let (status, crd) =
         (if blueprint.has_status() { ", status: Status" } else { "" }, if has_crd { ", crd" } else { "" });
-    let body = DIALECT.statements(blueprint, |child, once| {
-        format!("cx.ensure({child}{});", if once { ", { update: \"never\" }" } else { "" })
+    let body = DIALECT.statements(blueprint, |child, options| match options {
+        [] => format!("cx.ensure({child});"),
+        _ => format!("cx.ensure({child}, {{ {} }});", options.join(", ")),
     });
     let source = format!(
         "import {{ controller, {far}z }} from \"@peapod/sdk\";

@@ -3,6 +3,7 @@
 mod children;
 mod clean;
 mod code;
+mod departures;
 mod dialect;
 mod go;
 mod js;
@@ -72,6 +73,11 @@ impl Given {
 
 impl Project {
     pub fn plan(folder: &Path, language: Language, inputs: &Inputs) -> Result<Self> {
+        Self::plan_adopting(folder, language, inputs, false)
+    }
+
+    /// With `adopts`, the children take over existing objects of their names.
+    pub(crate) fn plan_adopting(folder: &Path, language: Language, inputs: &Inputs, adopts: bool) -> Result<Self> {
         let (dialect, sdk) = match language {
             Language::Rust => (&rust::DIALECT, sdk::RUST),
             Language::Python => (&python::DIALECT, sdk::PYTHON),
@@ -80,7 +86,8 @@ impl Project {
             Language::Other => bail!("there is no SDK for that language"),
         };
         let mut notes = Vec::new();
-        let blueprint = Blueprint::new(name_of(folder)?, inputs, &mut notes)?;
+        let mut blueprint = Blueprint::new(name_of(folder)?, inputs, &mut notes)?;
+        blueprint.children.list.iter_mut().for_each(|child| child.options.adopt = adopts);
         let mut files = (dialect.files)(&blueprint);
         files.extend([
             ("README.md", blueprint.readme(dialect)),
@@ -123,6 +130,13 @@ impl Blueprint {
         let children =
             if manifests.is_empty() { Children::starter(&subject) } else { Children::of(manifests, &subject, notes)? };
         ensure!(!children.list.is_empty(), "no manifest can be a child: {}", notes.join("; "));
+        if let Some((stem, own)) = children.name.as_deref().zip(subject.example["metadata"]["name"].as_str())
+            && stem != own
+        {
+            notes.push(format!(
+                "names that begin with {stem} now begin with the subject's, which is {own} in the example"
+            ));
+        }
         if subject.example["metadata"].is_null() {
             subject.example["metadata"] = json!({"name": children.name.as_deref().unwrap_or("hello")});
             if subject.namespaced && children.namespace != "default" {
@@ -157,7 +171,7 @@ impl Blueprint {
                 Place::Namespace(namespace) => Some(namespace.as_str()),
                 Place::Cluster => None,
             };
-            format!("{} {}", child.kind.name, Key::new(namespace, &format!("{name}{}", child.suffix)))
+            format!("{} {}", child.kind.name, Key::new(namespace, &child.name.given(name)))
         });
         json!({"format": 1, "subject": self.subject.example, "expect": {"outcome": "done", "childNames": Value::from_iter(names)}})
     }

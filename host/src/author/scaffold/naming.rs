@@ -1,6 +1,6 @@
 //! Names objects after their subject, and finds where others refer to them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
@@ -25,36 +25,43 @@ impl Names {
         let labelled = INSTANCE_LABELS
             .iter()
             .filter_map(|key| objects.iter().find_map(|object| object["metadata"]["labels"][key].as_str()));
-        let first = names().next().unwrap_or_default();
-        let mut beginnings = std::iter::once(first).chain(first.rmatch_indices('-').map(|(end, _)| &first[..end]));
-        let common = beginnings.find(|stem| names().all(|name| after(stem, name).is_some()));
-        let mut stems = example.into_iter().chain(labelled).chain(common);
+        let mut stems = example.into_iter().chain(labelled).chain(commonest_beginning(names()));
         let stem = stems.find(|stem| is_dns_name(stem) && names().any(|name| after(stem, name).is_some()));
         Self { stem: stem.map(str::to_owned), known }
     }
 
-    /// What follows the subject's name in the new name of one of the objects.
+    /// What follows the subject's name in that of one of the objects. `None` for any other name, and for a fixed one.
     pub fn suffix(&self, kind: &str, name: &str) -> Option<String> {
-        self.known.contains(&(name.into(), kind.into())).then(|| self.suffix_of(name))
+        self.suffix_of(name).filter(|_| self.known.contains(&(name.into(), kind.into())))
+    }
+
+    /// The same for an object of any kind.
+    pub fn any_suffix(&self, name: &str) -> Option<String> {
+        self.suffix_of(name).filter(|_| self.has(name))
     }
 
     /// The same for a label's value, so that two subjects do not select each other's Pods.
     pub fn label_suffix(&self, value: &str) -> Option<String> {
-        (self.stem.as_deref() == Some(value) || self.has(value)).then(|| self.suffix_of(value))
+        self.suffix_of(value).filter(|suffix| suffix.is_empty() || self.has(value))
     }
 
-    fn suffix_of(&self, name: &str) -> String {
-        let Some(stem) = &self.stem else { return format!("-{name}") };
-        match after(stem, name) {
-            Some(suffix) => suffix.into(),
-            None if self.has(&format!("{stem}-{name}")) => format!("-other-{name}"),
-            None => format!("-{name}"),
-        }
+    fn suffix_of(&self, name: &str) -> Option<String> {
+        after(self.stem.as_deref()?, name).map(str::to_owned)
     }
 
     fn has(&self, name: &str) -> bool {
         self.known.range((name.to_owned(), String::new())..).next().is_some_and(|(found, _)| found == name)
     }
+}
+
+/// The longest of those that the most names share.
+fn commonest_beginning<'a>(names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for name in names {
+        let beginnings = name.match_indices('-').map(|(end, _)| &name[..end]).chain([name]);
+        beginnings.filter(|stem| is_dns_name(stem)).for_each(|stem| *counts.entry(stem).or_default() += 1);
+    }
+    counts.into_iter().max_by_key(|(stem, count)| (*count, stem.len())).map(|(stem, _)| stem)
 }
 
 fn after<'a>(stem: &str, name: &'a str) -> Option<&'a str> {
@@ -89,8 +96,5 @@ pub fn is_label(path: &[&str]) -> bool {
 
 /// Whether the text at `path` means something only to a program.
 pub fn is_free_text(path: &[&str]) -> bool {
-    matches!(
-        path,
-        ["data" | "binaryData", _] | [.., "annotations", _] | [.., "value" | "args" | "command" | "resourceNames"]
-    )
+    matches!(path, ["data" | "binaryData", _] | [.., "annotations", _] | [.., "value" | "args" | "command"])
 }

@@ -26,6 +26,7 @@ pub const DIALECT: Dialect = Dialect {
     named: |suffix| format!("cx.name + {suffix}"),
     namespace: "cx.namespace",
     password: "cx.password(24)",
+    options: [r#"update="never""#, r#"update="recreate""#, r#"prune="keep""#, "adopt=True"],
     field: |field| format!("cx.spec.{field}"),
     files,
     source_file: "plugin.py",
@@ -67,9 +68,8 @@ fn files(blueprint: &Blueprint) -> Vec<(&'static str, String)> {
     arguments.extend(has_crd.then(|| "crd=json.loads(Path(__file__).with_name(\"crd.json\").read_bytes())".into()));
     let decorator = DIALECT.enclose(("@controller(", ")"), arguments, 0);
     let status = if blueprint.has_status() { ", Status" } else { "" };
-    let body = DIALECT.statements(blueprint, |child, once| {
-        format!("cx.ensure({child}{})", if once { ", update=\"never\"" } else { "" })
-    });
+    let body = DIALECT
+        .statements(blueprint, |child, options| format!("cx.ensure({})", [&[child], options].concat().join(", ")));
     vec![
         (
             "pyproject.toml",

@@ -32,6 +32,7 @@ pub const DIALECT: Dialect = Dialect {
     named: |suffix| format!("cx.name().to_owned() + {suffix}"),
     namespace: "cx.subject.namespace()",
     password: "cx.password(24)",
+    options: [".update(Update::Never)", ".update(Update::Recreate)", ".prune(Prune::Keep)", ".adopt()"],
     field: |field| format!("cx.spec.{field}"),
     files,
     source_file: "src/lib.rs",
@@ -79,9 +80,9 @@ serde = "1"
     };
     let types = DIALECT.types(blueprint).join("\n");
     let status = if blueprint.has_status() { ", Status" } else { "" };
-    let body = DIALECT.statements(blueprint, |child, once| match once {
-        true => format!("cx.ensure_with(json!({child}), Update::Never);"),
-        false => format!("cx.ensure(json!({child}));"),
+    let body = DIALECT.statements(blueprint, |child, options| match options {
+        [] => format!("cx.ensure(json!({child}));"),
+        _ => format!("cx.ensure_with(json!({child}), Options::new(){});", options.concat()),
     });
     let verbatim = if subject.crd.is_some() { ".verbatim(include_str!(\"../crd.json\"))" } else { "" };
     let owns: String = (blueprint.kinds(&DIALECT))
