@@ -6,6 +6,9 @@ use crate::lab::*;
 
 const EMPTY_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 const EMPTY_COMPONENT: &[u8] = b"\0asm\x0d\0\x01\0";
+/// Sections of a component: `(module (type (func)) (tag (type 0)))` and `(module (type (struct)))`.
+const MODULE_WITH_A_TAG: &[u8] = b"\x01\x13\0asm\x01\0\0\0\x01\x04\x01\x60\0\0\x0d\x03\x01\0\0";
+const MODULE_WITH_A_STRUCT: &[u8] = b"\x01\x0d\0asm\x01\0\0\0\x01\x03\x01\x5f\0";
 
 #[test]
 fn each_bad_file_gives_one_clear_error_and_stops_no_other_plugin() {
@@ -18,6 +21,8 @@ fn each_bad_file_gives_one_clear_error_and_stops_no_other_plugin() {
         ("empty", Vec::new(), "it is not WebAssembly"),
         ("module", EMPTY_MODULE.to_vec(), "it is a core WebAssembly module, not a component"),
         ("world", EMPTY_COMPONENT.to_vec(), "it is not a component of the world peapod:plugin/plugin"),
+        ("exceptions", [EMPTY_COMPONENT, MODULE_WITH_A_TAG].concat(), "it uses a WebAssembly feature that Peapod"),
+        ("gc", [EMPTY_COMPONENT, MODULE_WITH_A_STRUCT].concat(), "it uses a WebAssembly feature that Peapod"),
         ("truncated", fs::read(&good.file).unwrap()[..5000].to_vec(), "it is not valid WebAssembly"),
         (
             "manifest",

@@ -78,24 +78,32 @@ fn parse(bytes: &[u8]) -> Result<Value> {
         .map_err(|error| anyhow!("it is not valid JSON at line {}: log in again to rewrite it", error.line()))
 }
 
-/// As the kubelet chooses: `*` stands for one part of a host's name, and the longest path that fits wins.
+/// As the kubelet chooses: a host's name may be a pattern, and the longest path that fits wins.
 fn closest_entry(auths: &Value, image: &Image) -> Option<Value> {
     let fit = |key: &str| {
         let place = key.split_once("://").map_or(key, |(_, place)| place).trim_end_matches('/');
         let (host, path) = place.split_once('/').unwrap_or((place, ""));
         let path = if ["v1", "v2"].contains(&path) { "" } else { path };
         let host = if ["index.docker.io", "registry-1.docker.io"].contains(&host) { "docker.io" } else { host };
-        let [written, asked] = [host, &image.registry].map(|host| Vec::from_iter(host.split('.')));
-        let is_host = written.len() == asked.len()
-            && written.iter().zip(asked).all(|(written, asked)| *written == "*" || written.eq_ignore_ascii_case(asked));
+        let is_host = fits_host(host, &image.registry);
         let is_under = path.is_empty() || format!("{}/", image.repository).starts_with(&format!("{path}/"));
         // Docker ignores the path of a URL, but keeps other things than passwords under longer ones.
         let closeness = if is_under { path.len() } else { usize::MAX - path.len() };
-        (is_host && (is_under || key.contains("://"))).then_some((is_under, closeness, !host.contains('*')))
+        (is_host && (is_under || key.contains("://"))).then_some((
+            is_under,
+            closeness,
+            host.replace(['*', '?'], "").len(),
+        ))
     };
     let entries = auths.as_object()?.iter().filter_map(|(key, entry)| Some((fit(key)?, entry.as_object()?)));
     let (_, entry) = entries.max_by_key(|(fit, _)| *fit)?;
     Some(entry.iter().filter(|(_, value)| *value != "").map(|(name, value)| (name, value.clone())).collect())
+}
+
+/// `*` stands for any text and `?` for one character, within one part of the name. The port must be the same.
+fn fits_host(pattern: &str, host: &str) -> bool {
+    let pattern = regex_lite::escape(pattern).replace(r"\*", "[^.:]*").replace(r"\?", "[^.:]");
+    regex_lite::Regex::new(&format!("(?i)^{pattern}$")).is_ok_and(|pattern| pattern.is_match(host))
 }
 
 fn look_up(config: &Value, server: &str) -> Result<Option<Login>> {
@@ -127,10 +135,18 @@ mod tests {
         assert!(secret.login(&"a.io/p".parse().unwrap()).await.unwrap().is_none());
     }
 
+    #[test]
+    fn a_wildcard_stays_within_one_part_of_a_name() {
+        let fits = |host| ["*-docker.pkg.dev", "europe-*.*.dev", "*.dev", "*.pkg.*"].map(|key| fits_host(key, host));
+        assert_eq!(fits("Europe-west1-docker.pkg.dev"), [true, true, false, true]);
+        assert_eq!(fits("us-docker.pkg.dev:5000"), [false; 4]);
+        assert_eq!(fits("evil.test.us-docker.pkg.dev"), [false; 4]);
+    }
+
     #[tokio::test]
     async fn the_closest_entry_is_used_and_empty_fields_are_not() {
         let keys = [
-            "*.a.io",
+            "*r.a.io",
             "r.a.io",
             "r.a.io/team",
             "https://r.a.io/team/deep",

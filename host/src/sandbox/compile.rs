@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail};
 use rustix::process::{Resource, Rlimit, getrlimit, nice, setrlimit};
 use tokio::{io::AsyncWriteExt, process::Command, sync::Semaphore};
+use wasmparser::{Validator, WasmFeatures};
 
 use super::{
     engine, explain,
@@ -33,10 +34,21 @@ pub fn compile_stdin() -> Result<()> {
 
     let mut wasm = Vec::new();
     std::io::stdin().read_to_end(&mut wasm)?;
-    let code = engine::plain()?.precompile_component(&wasm).map_err(explain)?;
+    let code = engine::plain()?.precompile_component(&wasm).map_err(|error| refusal(&wasm, explain(error)))?;
     let mut stdout = std::io::stdout();
     stdout.write_all(&code)?;
     Ok(stdout.flush()?)
+}
+
+fn refusal(wasm: &[u8], cause: anyhow::Error) -> anyhow::Error {
+    let cause = cut(&format!("{cause:#}"), 500);
+    match Validator::new_with_features(WasmFeatures::all()).validate_all(wasm) {
+        Ok(_) => anyhow!(
+            "it uses a WebAssembly feature that Peapod does not run, such as exceptions, garbage collection or threads, \
+             so turn that off in its compiler: {cause}"
+        ),
+        Err(_) => anyhow!("it is not valid WebAssembly, so build it again: {cause}"),
+    }
 }
 
 pub struct Compiler {
@@ -70,10 +82,7 @@ impl Compiler {
         let stderr = String::from_utf8_lossy(&output.stderr);
         match output.status.code() {
             Some(0) => Ok(output.stdout),
-            Some(_) => bail!(
-                "it is not valid WebAssembly, so build it again: {}",
-                cut(stderr.trim().trim_start_matches("error: "), 500)
-            ),
+            Some(_) => bail!("{}", cut(stderr.trim().trim_start_matches("error: "), 1000)),
             None => bail!(
                 "its compiler was killed ({}), most likely at the memory limit of {} or the container's: make it smaller",
                 output.status,
