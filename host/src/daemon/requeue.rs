@@ -21,9 +21,9 @@ const FREE_ECHOES: u32 = 20;
 /// Reconciles in a row that may write, whatever woke them. A loop can run through another controller.
 const FREE_WRITES: u32 = 60;
 /// Short, because it holds back users' edits too.
-const PAUSE: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(30) };
+const THROTTLE: Backoff = Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(30) };
 /// By then a burst of changes is over, and busy input has shown itself.
-const PAUSES_BEFORE_WARNING: u32 = 3;
+const DELAYS_BEFORE_WARNING: u32 = 3;
 const SOONEST_WAKE: Duration = Duration::from_millis(100);
 /// Keeps the sum with the clock in range. The plugin asks again when it is called.
 const LATEST_WAKE: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -53,12 +53,12 @@ pub struct Next<S> {
     pub on_echo: Instant,
     pub timer: Option<Instant>,
     /// If set, it runs then, and not even someone else's change brings that forward.
-    pub paused_until: Option<Instant>,
+    pub throttled_until: Option<Instant>,
 }
 
 impl RateLimiter {
     pub fn never_settles(&self) -> bool {
-        self.echoes >= FREE_ECHOES || self.writes >= FREE_WRITES + 2 * PAUSES_BEFORE_WARNING
+        self.echoes >= FREE_ECHOES || self.writes >= FREE_WRITES + 2 * DELAYS_BEFORE_WARNING
     }
 
     pub fn after<S>(&mut self, attempt: Attempt<'_, S>, now: Instant) -> Next<S> {
@@ -83,7 +83,7 @@ impl RateLimiter {
             echoes: writes,
             on_echo: retry.max(brake).unwrap_or(now),
             timer: [retry, wake, resume].into_iter().flatten().min(),
-            paused_until: excess.map(|excess| now + PAUSE.after(excess / 2 + 1)),
+            throttled_until: excess.map(|excess| now + THROTTLE.after(excess / 2 + 1)),
         }
     }
 
@@ -98,7 +98,7 @@ impl RateLimiter {
             // The reconcile before may have written because it saw this change early.
             Cause::Change if self.echoes < FREE_ECHOES => self.echoes = self.echoes.saturating_sub(1),
             Cause::Change | Cause::Timer => {}
-            // A loop falls silent while it is paused, so this is none. The pauses stay at their shortest.
+            // A loop falls silent while it is throttled, so this is none. The delays stay at their shortest.
             Cause::BusyInput => (self.echoes, self.writes) = (0, FREE_WRITES - 1),
         }
     }
@@ -107,8 +107,8 @@ impl RateLimiter {
 impl<S: Eq + Hash> Next<S> {
     /// `priority` is that of the reconcile. An echo keeps it, since it carries that work on, as after storing a finalizer.
     pub fn requeue(&self, wakes: &Wakes<S>, priority: Priority) -> Requeue {
-        if let Some(until) = self.paused_until {
-            return Requeue::Pause(until, priority);
+        if let Some(until) = self.throttled_until {
+            return Requeue::Throttle(until, priority);
         }
         let is_echo = |stamp: &Option<S>| stamp.as_ref().is_some_and(|stamp| self.echoes.contains(stamp));
         if let Some(priority) = wakes.iter().filter(|(stamp, _)| !is_echo(stamp)).map(|(_, priority)| *priority).min() {
@@ -128,7 +128,7 @@ mod tests {
 
     const DONE: Result<Outcome, Fault> = Ok(Outcome::Done);
 
-    /// The delay of the echo, of the timer and of the pause.
+    /// The delay of the echo, of the timer and of the throttle.
     type Delays = (Duration, Option<Duration>, Option<Duration>);
 
     fn attempt(cause: Cause, verdict: &Result<Outcome, Fault>, wrote: bool) -> Attempt<'_, u8> {
@@ -138,7 +138,7 @@ mod tests {
     fn delays(limiter: &mut RateLimiter, attempt: Attempt<'_, u8>) -> Delays {
         let now = Instant::now();
         let next = limiter.after(attempt, now);
-        (next.on_echo - now, next.timer.map(|at| at - now), next.paused_until.map(|at| at - now))
+        (next.on_echo - now, next.timer.map(|at| at - now), next.throttled_until.map(|at| at - now))
     }
 
     #[test]
@@ -164,25 +164,25 @@ mod tests {
     }
 
     #[test]
-    fn a_subject_that_writes_every_time_is_paused_whatever_wakes_it() {
-        let is_paused = |quiet_every: u32| {
+    fn a_subject_that_writes_every_time_is_throttled_whatever_wakes_it() {
+        let is_throttled = |quiet_every: u32| {
             let mut limiter = RateLimiter::default();
             (1..200)
                 .any(|call| delays(&mut limiter, attempt(Cause::Change, &DONE, call % quiet_every != 0)).2.is_some())
         };
-        assert_eq!([2, 50, 1000].map(is_paused), [false, false, true]);
+        assert_eq!([2, 50, 1000].map(is_throttled), [false, false, true]);
     }
 
     #[test]
-    fn pauses_grow_and_end_in_a_warning_only_while_they_stay_silent() {
-        for (after_a_pause, is_loop) in [(Cause::Change, true), (Cause::BusyInput, false)] {
+    fn delays_grow_and_end_in_a_warning_only_while_they_stay_silent() {
+        for (after_a_delay, is_loop) in [(Cause::Change, true), (Cause::BusyInput, false)] {
             let (mut limiter, mut cause, mut longest) = (RateLimiter::default(), Cause::Change, None);
             for _ in 0..200 {
-                let (.., pause) = delays(&mut limiter, attempt(cause, &DONE, true));
-                cause = if pause.is_some() { after_a_pause } else { Cause::Change };
-                longest = longest.max(pause);
+                let (.., throttle) = delays(&mut limiter, attempt(cause, &DONE, true));
+                cause = if throttle.is_some() { after_a_delay } else { Cause::Change };
+                longest = longest.max(throttle);
             }
-            assert_eq!([limiter.never_settles(), longest.unwrap() > PAUSE.first], [is_loop; 2]);
+            assert_eq!([limiter.never_settles(), longest.unwrap() > THROTTLE.first], [is_loop; 2]);
         }
     }
 

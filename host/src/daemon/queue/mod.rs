@@ -35,7 +35,7 @@ pub enum Cause {
     /// Only its own writes came back.
     Echo,
     Timer,
-    /// It was paused, and changes kept arriving all the same.
+    /// It was throttled, and changes kept arriving all the same.
     BusyInput,
 }
 
@@ -48,7 +48,7 @@ pub enum Requeue {
     /// Or sooner, if it is woken.
     At(Instant, Cause, Priority),
     /// Then, and no sooner.
-    Pause(Instant, Priority),
+    Throttle(Instant, Priority),
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ pub struct Timing {
 enum Entry<S> {
     Ready { cause: Cause, position: Position, since: Instant },
     Delayed { timer: Timer, cause: Cause, priority: Priority },
-    Paused { length: Duration, first_change: Option<Instant>, cause: Cause, priority: Priority },
+    Throttled { length: Duration, first_change: Option<Instant>, cause: Cause, priority: Priority },
     Running { wakes: Wakes<S>, priority: Priority, timing: Timing, ticket: u64 },
 }
 
@@ -107,7 +107,7 @@ impl<I: Item> Queue<I> {
                     *position = plugin.raise(*position, priority);
                 }
             }
-            Some(Entry::Paused { .. }) => {}
+            Some(Entry::Throttled { .. }) => {}
             Some(Entry::Delayed { timer, priority: earlier, .. }) => {
                 self.timers.remove(timer);
                 let priority = priority.min(*earlier);
@@ -119,8 +119,8 @@ impl<I: Item> Queue<I> {
 
     /// Tells of a change in what the item read, as opposed to what it wrote.
     pub fn note_input(&mut self, item: &I, now: Instant) {
-        // In a loop, the answer to its last write comes in one burst. Changes that are spread over a pause are no answer.
-        if let Some(Entry::Paused { length, first_change, cause, .. }) = self.entries.get_mut(item)
+        // In a loop, the answer to its last write comes in one burst. Changes that are spread over a delay are no answer.
+        if let Some(Entry::Throttled { length, first_change, cause, .. }) = self.entries.get_mut(item)
             && now.saturating_duration_since(*first_change.get_or_insert(now)) >= *length / 3
         {
             *cause = Cause::BusyInput;
@@ -177,10 +177,11 @@ impl<I: Item> Queue<I> {
                 let timer = self.set_timer(&item, at);
                 self.entries.insert(item, Entry::Delayed { timer, cause, priority });
             }
-            Requeue::Pause(until, priority) => {
+            Requeue::Throttle(until, priority) => {
                 self.set_timer(&item, until);
                 let length = until.saturating_duration_since(now);
-                self.entries.insert(item, Entry::Paused { length, first_change: None, cause: Cause::Change, priority });
+                self.entries
+                    .insert(item, Entry::Throttled { length, first_change: None, cause: Cause::Change, priority });
             }
         }
     }
@@ -196,7 +197,7 @@ impl<I: Item> Queue<I> {
         self.entries.iter().filter_map(|(item, entry)| match entry {
             Entry::Ready { .. } => Some((item, None)),
             Entry::Running { timing, .. } => Some((item, Some(*timing))),
-            Entry::Delayed { .. } | Entry::Paused { .. } => None,
+            Entry::Delayed { .. } | Entry::Throttled { .. } => None,
         })
     }
 
@@ -210,7 +211,7 @@ impl<I: Item> Queue<I> {
         }
         while let Some(due) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
             let item = due.remove();
-            if let Some(&Entry::Delayed { cause, priority, .. } | &Entry::Paused { cause, priority, .. }) =
+            if let Some(&Entry::Delayed { cause, priority, .. } | &Entry::Throttled { cause, priority, .. }) =
                 self.entries.get(&item)
             {
                 self.push(item, cause, priority, now);

@@ -23,7 +23,7 @@ impl Queue<(u8, u32)> {
 }
 
 fn after(on_echo: Instant, timer: Option<Instant>) -> Next<u8> {
-    Next { echoes: HashSet::from([1]), on_echo, timer, paused_until: None }
+    Next { echoes: HashSet::from([1]), on_echo, timer, throttled_until: None }
 }
 
 #[test]
@@ -42,12 +42,12 @@ fn an_echo_waits_out_the_backoff_and_a_strangers_change_does_not() {
 }
 
 #[test]
-fn a_pause_delays_a_strangers_wake_without_losing_it() {
+fn throttling_delays_a_strangers_wake_without_losing_it() {
     let (mut queue, now, item) = (Queue::default(), Instant::now(), (0, 0));
     let later = now + Duration::from_secs(5);
     queue.wake(&item, None, Fresh, now);
     queue.next(now).unwrap();
-    queue.end(item, &Next { paused_until: Some(later), ..after(now, None) });
+    queue.end(item, &Next { throttled_until: Some(later), ..after(now, None) });
     queue.wake(&item, None, Fresh, now);
     assert_eq!([queue.next(now), queue.next(later)], [None, Some((item, Cause::Change))]);
 }
@@ -76,7 +76,7 @@ fn any_number_of_plugins_that_wait_leave_a_slot_for_another() {
 }
 
 #[test]
-fn changes_that_are_spread_over_a_pause_show_busy_input_and_one_burst_does_not() {
+fn changes_that_are_spread_over_a_delay_show_busy_input_and_one_burst_does_not() {
     let cases: [(&[u64], Cause); 4] = [
         (&[], Cause::Change),
         (&[10, 20, 200], Cause::Change),
@@ -88,7 +88,7 @@ fn changes_that_are_spread_over_a_pause_show_busy_input_and_one_burst_does_not()
         let at = |milliseconds| start + Duration::from_millis(milliseconds);
         queue.wake(&item, None, Fresh, start);
         queue.next(start).unwrap();
-        queue.end(item, &Next { paused_until: Some(at(1000)), ..after(start, None) });
+        queue.end(item, &Next { throttled_until: Some(at(1000)), ..after(start, None) });
         changes.iter().for_each(|milliseconds| queue.note_input(&item, at(*milliseconds)));
         assert_eq!(queue.next(at(1000)), Some((item, expected)), "{changes:?}");
     }
