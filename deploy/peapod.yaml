@@ -193,6 +193,7 @@ spec:
                     ready: {type: integer}
                     waiting: {type: integer}
                     failing: {type: integer}
+                    paused: {type: integer, description: Left out while there is none.}
                 controllers:
                   type: array
                   items:
@@ -208,6 +209,7 @@ spec:
                           ready: {type: integer}
                           waiting: {type: integer}
                           failing: {type: integer}
+                          paused: {type: integer}
                 missingPermissions:
                   description: What RBAC does not grant yet, to the plugin's account or to the host.
                   type: array

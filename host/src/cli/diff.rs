@@ -26,6 +26,9 @@ pub struct Diff {
     /// Leave the plugin's CRDs out
     #[arg(long)]
     skip_crds: bool,
+    /// Show what resuming would do to subjects that are paused
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     preview: PreviewArgs,
 }
@@ -36,23 +39,31 @@ struct Touched(BTreeMap<&'static str, HashSet<String>>);
 
 impl Diff {
     pub async fn run(self) -> Result<()> {
-        let preview =
+        let mut preview =
             self.preview.start(self.preview.cluster.connect().await?, self.preview.cluster.namespace.clone()).await?;
+        preview.resumes = self.resume;
         let (mut touched, mut subjects, mut failing) = (Touched::default(), 0, 0);
         if !self.skip_crds {
             preview.diff_crds().await?.iter().try_for_each(|difference| print(&touched.describe(difference)))?;
         }
         let candidates = preview.candidates(None).await?;
+        for (count, finding) in preview.unreachable_subjects().await? {
+            failing += count;
+            print(&paint(RED, &one_line(&format!("fail {finding}"))))?;
+        }
         let (bar, preview) = (progress(candidates.len()), &preview);
         let mut results = futures::stream::iter(&candidates)
             .map(|subject| async move { (subject, preview.diff(subject).await) })
             .buffered(AT_ONCE);
-        while let Some(((_, target), previewed)) = results.next().await {
+        while let Some((subject @ (_, target), previewed)) = results.next().await {
             bar.inc(1);
             let Some(previewed) = previewed? else { continue };
             subjects += 1;
             let mut report: Vec<String> =
                 previewed.differences.iter().map(|difference| touched.describe(difference)).collect();
+            if preview.is_paused(subject).await? {
+                report.push(one_line(&format!("skip {target}: it is paused; pass --resume to see what would follow")));
+            }
             let failure = previewed.failure();
             failing += usize::from(failure.is_some());
             report.extend(failure.map(|message| paint(RED, &one_line(&format!("fail {target}: {message}")))));

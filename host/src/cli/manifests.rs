@@ -99,7 +99,7 @@ fn resources(manifest: &Manifest) -> Vec<Resource> {
     let own = manifest.own_resources();
     let guess = |kind| {
         let guess = manifest.hinted(kind);
-        if !kind.is_built_in() && !manifest.names_plural_of(kind) {
+        if Resource::built_in(kind).is_none() && !manifest.names_plural_of(kind) {
             let scope = if guess.namespaced { "namespaced" } else { "cluster-scoped" };
             tracing::warn!(
                 "taking {kind} to be the {scope} resource {}; if it is not, the Plugin's status will say what is missing",

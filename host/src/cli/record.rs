@@ -123,6 +123,9 @@ impl Session {
         let would_lose = std::fs::read(&path).is_ok_and(|earlier| earlier != text.as_bytes());
         ensure!(self.force || !would_lose, "{} exists and differs: move it away, or pass --force", path.display());
         write_atomically(&path, text.as_bytes())?;
+        if let Some(cause) = text.strip_prefix(fixture::DIFFERS).and_then(|rest| rest.lines().next()) {
+            tracing::warn!("{} does not reproduce the cluster's decision: {cause}", one_line(&path.to_string_lossy()));
+        }
         Ok(Some(capture))
     }
 

@@ -6,7 +6,12 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::error::ApiResult;
-use crate::model::{Kind, Metadata, Object, Part, Target, json::Members};
+use crate::model::{
+    Kind, Metadata, Object, Part, Target,
+    json::{Members, patch_between},
+    managed_fields::ManagedFields,
+    merge::merge,
+};
 
 /// An apply with this version creates the object or fails: no stored object has it, and creating ignores it.
 pub(crate) const CREATE_ONLY: &str = "1";
@@ -14,6 +19,10 @@ pub(crate) const CREATE_ONLY: &str = "1";
 #[async_trait]
 pub(crate) trait Api: Send + Sync {
     async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>>;
+    /// The same with its `managedFields` in full.
+    async fn get_managed(&self, target: &Target) -> ApiResult<Option<Managed>> {
+        Ok(self.get(target).await?.map(|object| Managed { object, fields: ManagedFields::default() }))
+    }
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult;
     /// Hears what a reply showed, in case there is a cache to keep in step.
     fn learn(&self, _kind: &Kind, _object: &Arc<Object>, _exists: bool) {}
@@ -35,6 +44,19 @@ pub(crate) trait Api: Send + Sync {
     }
     fn now(&self) -> jiff::Timestamp {
         jiff::Timestamp::now()
+    }
+}
+
+pub(crate) struct Managed {
+    pub object: Arc<Object>,
+    pub fields: ManagedFields,
+}
+
+impl Managed {
+    /// The merge patch that does what `manager`'s apply of `body` would, if the managers held `fields`.
+    pub fn apply_as_patch(&self, fields: &ManagedFields, manager: &str, body: &Value) -> Value {
+        let live = self.object.value();
+        patch_between(&live, &merge(&live, fields, manager, body).object)
     }
 }
 

@@ -148,16 +148,28 @@ impl ApiError {
         self.kind == ErrorKind::Conflict
     }
 
+    /// Whether the object was well formed, and a rule of its kind or of admission refused it.
+    pub fn is_failed_validation(&self) -> bool {
+        matches!(self.kind, ErrorKind::Invalid | ErrorKind::Denied) && self.code == Some(422)
+    }
+
+    /// Whether it says that a field cannot change. Not every kind says so in these words.
+    pub fn is_about_fixed_field(&self) -> bool {
+        self.causes.iter().any(|cause| cause.message.contains("is immutable"))
+    }
+
+    /// The paths within a status that strict validation found no place for. The server gives them only as text.
+    pub fn unknown_status_fields(&self) -> Vec<String> {
+        let listed = self.message.split(r#"unknown field "status."#).skip(1).filter(|_| self.code == Some(400));
+        listed.filter_map(|rest| Some(rest.split_once('"')?.0.to_owned())).collect()
+    }
+
     /// Says who must act. `attempt` completes "cannot …", as in "create ConfigMap shop/blog".
     pub fn fault(&self, attempt: impl Display) -> Fault {
-        let is_immutable = || self.causes.iter().any(|cause| cause.message.ends_with("immutable"));
         let (reason, advice) = match self.kind {
             ErrorKind::FieldConflict => (Reason::Contested, ""),
             ErrorKind::NotGranted => (Reason::Forbidden, "; grant that with RBAC to that user"),
             ErrorKind::Unauthorized | ErrorKind::Forbidden | ErrorKind::NamespaceTerminating => (Reason::Forbidden, ""),
-            ErrorKind::Invalid if is_immutable() => {
-                (Reason::Rejected, r#"; delete it, or have the plugin set "update": "recreate""#)
-            }
             ErrorKind::Invalid | ErrorKind::Denied => (Reason::Rejected, ""),
             _ => (Reason::Unavailable, ""),
         };

@@ -22,7 +22,7 @@ mod tls;
 mod transport;
 
 pub(crate) use self::{
-    api::{Api, CREATE_ONLY, Cached},
+    api::{Api, CREATE_ONLY, Cached, Managed},
     collection::{Collection, WatchEvent, WatchStream},
     error::{ApiError, ApiResult, ErrorKind, optional},
     tls::tls_error,

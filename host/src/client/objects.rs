@@ -7,12 +7,12 @@ use http::{Method, header::CONTENT_TYPE};
 use serde_json::{Value, json};
 
 use super::{
-    api::{Api, Request, Write},
+    api::{Api, Managed, Request, Write},
     error::{ApiError, ApiResult, optional},
     path::{JSON, Path},
     transport::Client,
 };
-use crate::model::{Object, Target, json};
+use crate::model::{Object, Target, json, managed_fields::ManagedFields};
 
 impl Client {
     /// Fails with a conflict unless `body` has the stored version.
@@ -22,8 +22,7 @@ impl Client {
 
     async fn object(&self, target: &Target, method: Method, path: Path, content: &str, body: String) -> ApiResult {
         let request = http::Request::builder().method(method).uri(path.into_string()).header(CONTENT_TYPE, content);
-        let text = self.exchange(request, body).await?;
-        Object::parse(target.kind(), &text).map(Arc::new).map_err(ApiError::unreadable)
+        parse(target, &self.exchange(request, body).await?)
     }
 
     fn write_path(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> Path {
@@ -40,10 +39,21 @@ impl Client {
     }
 }
 
+fn parse(target: &Target, text: &str) -> ApiResult {
+    Object::parse(target.kind(), text).map(Arc::new).map_err(ApiError::unreadable)
+}
+
 #[async_trait]
 impl Api for Client {
     async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>> {
         optional(self.object(target, Method::GET, Path::object(target, None), JSON, String::new()).await)
+    }
+
+    async fn get_managed(&self, target: &Target) -> ApiResult<Option<Managed>> {
+        let request = http::Request::get(Path::object(target, None).into_string());
+        let Some(text) = optional(self.exchange(request, String::new()).await)? else { return Ok(None) };
+        let fields = ManagedFields::of(&text).map_err(ApiError::unreadable)?;
+        Ok(Some(Managed { object: parse(target, &text)?, fields }))
     }
 
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult {

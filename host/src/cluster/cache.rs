@@ -1,7 +1,7 @@
 //! The informers that all plugins share. Each runs for as long as a plugin holds it.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     ops::Deref,
     sync::{Arc, Weak},
 };
@@ -27,6 +27,8 @@ pub struct Cache {
     /// Each watch takes a file descriptor, and the lease needs one too.
     max_watches: usize,
     bodies: Lock<Bodies>,
+    /// The kinds whose absence deserves no warning.
+    optional: Lock<HashSet<Kind>>,
 }
 
 #[derive(Default)]
@@ -79,15 +81,29 @@ impl Cache {
     /// The events of all its informers come through the one channel.
     pub(crate) fn start(client: Client, max_watches: usize) -> (Arc<Self>, Events) {
         let (events, receiver) = mpsc::unbounded_channel();
-        let cache = Self { client, events, informers: Lock::default(), max_watches, bodies: Lock::default() };
+        let cache = Self {
+            client,
+            events,
+            informers: Lock::default(),
+            max_watches,
+            bodies: Lock::default(),
+            optional: Lock::default(),
+        };
         (cache.into(), receiver)
+    }
+
+    /// For the kinds of CRDs that are yet to be installed, before they are watched.
+    pub(crate) fn expect_missing(&self, kinds: impl IntoIterator<Item = Kind>) {
+        self.optional.lock().extend(kinds);
     }
 
     /// An informer for each source, or none at all. Those that are not running yet are started.
     pub(super) fn acquire(&self, sources: Vec<Source>) -> Result<Vec<Arc<SharedInformer>>, Fault> {
+        let is_optional = sources.iter().any(|source| self.optional.lock().contains(&source.kind));
         let mut index = self.informers.lock();
         index.check_room(&sources, self.max_watches)?;
-        let acquire = |source| index.find(&source).unwrap_or_else(|| self.start_informer(&mut index, source));
+        let acquire =
+            |source| index.find(&source).unwrap_or_else(|| self.start_informer(&mut index, source, is_optional));
         Ok(sources.into_iter().map(acquire).collect())
     }
 
@@ -131,9 +147,11 @@ impl Cache {
         self.running(kind).iter().for_each(|informer| informer.wrote(object, exists));
     }
 
-    fn start_informer(&self, index: &mut Index, source: Source) -> Arc<SharedInformer> {
+    fn start_informer(&self, index: &mut Index, source: Source, is_optional: bool) -> Arc<SharedInformer> {
         let of_kind = index.by_kind.entry(source.kind.clone()).or_default();
-        let reflector = Arc::new(Reflector::new(Informer::new(source, self.events.clone())));
+        let mut reflector = Reflector::new(Informer::new(source, self.events.clone()));
+        reflector.is_optional = is_optional;
+        let reflector = Arc::new(reflector);
         let (running, client) = (reflector.clone(), self.client.clone());
         let task = self.client.spawn(async move { running.run(&client).await }).abort_handle();
         let informer = Arc::new(SharedInformer { reflector, task, _counted: index.running.clone() });

@@ -57,7 +57,7 @@ pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -
 
 /// Whether a kind that one of the plugin's own CRDs defines is not served.
 pub(crate) fn has_lost_a_crd(informers: &Informers, manifest: &Manifest) -> bool {
-    informers.unserved().iter().any(|kind| manifest.crds.iter().any(|definition| crd::defines(definition, kind)))
+    informers.unserved().iter().any(|kind| manifest.defines(kind))
 }
 
 /// For tests on a cluster that is someone's own: a CRD that is there already is never changed.

@@ -26,6 +26,8 @@ const EVICTED_FOR: Duration = Duration::from_secs(120);
 pub(super) struct Reflector {
     pub informer: Informer,
     pub meter: Arc<Meter>,
+    /// Its kind may be missing with no warning.
+    pub is_optional: bool,
     relist: Notify,
     redefined: Notify,
     joined: Notify,
@@ -44,7 +46,14 @@ impl From<ApiError> for End {
 
 impl Reflector {
     pub fn new(informer: Informer) -> Self {
-        Self { informer, meter: Arc::default(), relist: Notify::new(), redefined: Notify::new(), joined: Notify::new() }
+        Self {
+            informer,
+            meter: Arc::default(),
+            is_optional: false,
+            relist: Notify::new(),
+            redefined: Notify::new(),
+            joined: Notify::new(),
+        }
     }
 
     /// Lists again at once, and makes readers wait for that.
@@ -201,7 +210,7 @@ impl Reflector {
             ErrorKind::Expired | ErrorKind::TooManyRequests if outage.failures < QUIET_RETRIES => outage.pause().await,
             ErrorKind::NotFound => {
                 self.informer.not_served();
-                outage.wait_out(&Fault::not_served(kind)).await;
+                if self.is_optional { outage.pause().await } else { outage.wait_out(&Fault::not_served(kind)).await }
             }
             _ => {
                 let fault = error.fault(format_args!("watch {kind}"));

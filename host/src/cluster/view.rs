@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::informers::{Filter, Informers};
 use crate::{
-    client::{Api, ApiResult, Cached, Client, Request, Write},
+    client::{Api, ApiResult, Cached, Client, Managed, Request, Write},
     engine::{Case, Outside, World},
     model::{Fault, Key, Kind, Object, Owner, Resource, Target, rbac::Access},
     sandbox::Plugin,
@@ -29,6 +29,11 @@ impl View {
 
     pub fn client(&self) -> &Client {
         &self.client
+    }
+
+    /// Empty for all.
+    pub(crate) fn namespaces(&self) -> &[Arc<str>] {
+        &self.informers.scope.namespaces
     }
 
     /// Waits for the first list. `None` if the kind is not served.
@@ -103,6 +108,10 @@ impl View {
 impl Api for View {
     async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>> {
         self.client.get(target).await
+    }
+
+    async fn get_managed(&self, target: &Target) -> ApiResult<Option<Managed>> {
+        self.client.get_managed(target).await
     }
 
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult {

@@ -26,7 +26,7 @@ pub struct LiveWorld<F> {
 #[async_trait]
 impl<F: Fn(&Read) + Send + Sync> World for LiveWorld<F> {
     fn namespaces(&self) -> &[Arc<str>] {
-        &self.feeds.informers.scope.namespaces
+        self.feeds.namespaces()
     }
 
     fn track(&self, read: &Read) {

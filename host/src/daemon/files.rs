@@ -237,6 +237,7 @@ impl PluginFile<'_> {
             egress: self.options.egress.clone(),
             cancellation,
             reconcile_timeout: *reconcile_timeout,
+            outdated_crds: Default::default(),
             plugin: plugin.into(),
         }));
     }

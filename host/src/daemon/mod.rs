@@ -11,6 +11,7 @@ mod host;
 mod logs;
 mod metrics;
 mod open_files;
+mod outdated_crds;
 mod outside;
 pub mod plugins;
 mod queue;

@@ -10,9 +10,9 @@ use tokio::sync::Mutex;
 
 use super::serving::Serving;
 use crate::{
-    client::Api,
+    client::{Api, Cached},
     engine::{Outside, Permitted},
-    execute::{Change, write_journal},
+    execute::{Change, JournalWrite},
     model::{Fault, Lock, Object, Owner, Settings, Target, http},
 };
 
@@ -63,8 +63,12 @@ impl Outside for LiveOutside {
         let Serving { plugin, view, egress, .. } = &*self.serving;
         let _in_flight = if request.is_read() { None } else { Some(self.in_flight.lock().await) };
         view.check_active().map_err(|error| http::Failure::NotSent(error.message))?;
-        if view.cached(&self.target).shows_deletion_of(&self.subject) {
+        let cached = view.cached(&self.target);
+        if cached.shows_deletion_of(&self.subject) {
             return Err(http::Failure::NotSent("the subject was deleted during the call".into()));
+        }
+        if matches!(cached, Cached::Present(now) if now.is_paused()) {
+            return Err(http::Failure::NotSent("the subject was paused during the call".into()));
         }
         self.has_sent.fetch_or(!request.is_read(), SeqCst);
         egress.send(&plugin.manifest.name, request).await
@@ -79,7 +83,9 @@ impl Outside for LiveOutside {
     ) -> Result<Arc<Object>, Fault> {
         let _in_flight = self.in_flight.lock().await;
         self.has_journaled.store(true, SeqCst);
-        let (stored, changes) = write_journal(&*self.serving.view, owner, target, subject, journal).await?;
+        let is_own_kind = self.serving.plugin.manifest.defines(target.kind());
+        let write = JournalWrite { owner, target, journal, is_own_kind };
+        let (stored, changes) = write.send(&*self.serving.view, subject).await?;
         self.changes.lock().extend(changes);
         Ok(stored)
     }

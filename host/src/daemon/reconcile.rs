@@ -3,7 +3,8 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{
-    controllers::Request, logs, outside::LiveOutside, serving::Serving, shared::Daemon, subjects::SubjectState,
+    controllers::Request, logs, outside::LiveOutside, results::LastResult, serving::Serving, shared::Daemon,
+    subjects::SubjectState,
 };
 use crate::{
     client::{Api, Cached},
@@ -16,6 +17,8 @@ use crate::{
 
 pub struct Reconciled {
     pub executed: Executed,
+    /// `None` if the result before it stands.
+    pub result: Option<LastResult>,
     pub reads: HashSet<Read>,
     pub wake_after: Option<Duration>,
     pub usage: Option<Usage>,
@@ -32,7 +35,13 @@ impl Reconciled {
     /// For a reconcile that got as far as no decision.
     pub fn failed(fault: Fault) -> Self {
         let executed = Executed { verdict: Err(fault), changes: Vec::new(), events: Vec::new(), resume_at: None };
-        Self { executed, reads: HashSet::new(), wake_after: None, usage: None }
+        Self {
+            result: LastResult::of(&executed.verdict),
+            executed,
+            reads: HashSet::new(),
+            wake_after: None,
+            usage: None,
+        }
     }
 }
 
@@ -64,11 +73,19 @@ pub async fn reconcile(
     let options = WriteOptions { deadline: Some(deadline), has_sent: outside.has_sent() };
     let mut executed = carry_out(&*serving.view, &decision, &mut state.writes, options).await;
     executed.changes.splice(..0, outside.take_changes());
+    executed.events.extend(serving.outdated_crds.warn_once(decision.target.kind(), state.writes.unstored_status()));
     match serving.view.check_active() {
         Ok(()) => publish(serving.view.client(), &decision, &executed, &mut state.events).await,
         Err(_) => executed.verdict = Err(Fault::superseded()),
     }
-    Ok(Some(Reconciled { executed, reads: decision.reads, wake_after: decision.wake_after, usage: decision.usage }))
+    let result = LastResult::reported(&decision, &executed.verdict);
+    Ok(Some(Reconciled {
+        executed,
+        result,
+        reads: decision.reads,
+        wake_after: decision.wake_after,
+        usage: decision.usage,
+    }))
 }
 
 async fn prepare(daemon: &Daemon, serving: &Arc<Serving>, request: &Request) -> Result<Option<Prepared>, Fault> {

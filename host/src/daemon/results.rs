@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fault, Outcome, Reason};
+use crate::{
+    engine::{Decision, Pause},
+    model::{Fault, Outcome, Reason},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LastResult {
@@ -11,6 +14,7 @@ pub enum LastResult {
     Failing,
     /// Failing, perhaps for want of a permission.
     Forbidden,
+    Paused,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
@@ -20,6 +24,9 @@ pub struct Counts {
     pub ready: usize,
     pub waiting: usize,
     pub failing: usize,
+    /// Left out while there is none, since the Plugin CRD may be that of an earlier release.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub paused: usize,
     #[serde(skip)]
     pub forbidden: usize,
 }
@@ -35,6 +42,24 @@ impl LastResult {
             _ => Some(Self::Failing),
         }
     }
+
+    /// The same, but where the plugin has set a conventional condition itself, its word stands here too.
+    pub fn reported(decision: &Decision, verdict: &Result<Outcome, Fault>) -> Option<Self> {
+        let condition = |name: &str| decision.report.conditions.iter().find(|condition| condition.name == name);
+        let holds = |name: &str| condition(name).is_some_and(|condition| condition.holds == Some(true));
+        match Self::of(verdict)? {
+            _ if decision.pause == Some(Pause::Resumed) => None,
+            failing @ (Self::Failing | Self::Forbidden) => Some(failing),
+            _ if decision.pause.is_some() => Some(Self::Paused),
+            waiting if verdict.is_err() => Some(waiting),
+            _ if holds("Stalled") => Some(Self::Failing),
+            _ if holds("Ready") => Some(Self::Ready),
+            // The SDKs give this reason where they would have returned `retry`.
+            _ if condition("Ready").is_some_and(|ready| ready.reason == "Retrying") => Some(Self::Failing),
+            _ if condition("Ready").is_some() || holds("Reconciling") => Some(Self::Waiting),
+            by_outcome => Some(by_outcome),
+        }
+    }
 }
 
 impl Counts {
@@ -45,6 +70,7 @@ impl Counts {
             LastResult::Ready => &mut self.ready,
             LastResult::Waiting => &mut self.waiting,
             LastResult::Failing | LastResult::Forbidden => &mut self.failing,
+            LastResult::Paused => &mut self.paused,
         } += 1;
     }
 
@@ -54,7 +80,12 @@ impl Counts {
             ready: sum.ready + counts.ready,
             waiting: sum.waiting + counts.waiting,
             failing: sum.failing + counts.failing,
+            paused: sum.paused + counts.paused,
             forbidden: sum.forbidden + counts.forbidden,
         })
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

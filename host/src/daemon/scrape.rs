@@ -81,7 +81,8 @@ impl Scrape {
         let (used, limit) = view.informers.bytes();
         let identity = [name, ("version", &plugin.manifest.version), ("digest", &plugin.digest)];
         self.gauge("peapod_plugin_info", "The running version, and its component's digest.", &identity, 1.0)?;
-        for (state, count) in [("ready", counts.ready), ("waiting", counts.waiting), ("failing", counts.failing)] {
+        let Counts { ready, waiting, failing, paused, .. } = counts;
+        for (state, count) in [("ready", ready), ("waiting", waiting), ("failing", failing), ("paused", paused)] {
             self.gauge(
                 "peapod_plugin_subjects",
                 "Subjects, by their last outcome.",

@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
+use super::outdated_crds::OutdatedCrds;
 use crate::{
     cluster::{Filter, View},
     egress::Egress,
@@ -23,6 +24,7 @@ pub struct Serving {
     /// Ends the plugin's reconciles. A new version takes it over from the one before, whose reconciles may still run.
     pub cancellation: CancellationToken,
     pub reconcile_timeout: Option<Duration>,
+    pub outdated_crds: OutdatedCrds,
 }
 
 impl Serving {

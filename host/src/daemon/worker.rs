@@ -10,7 +10,6 @@ use super::{
     metrics::Measured,
     reconcile::{Reconciled, reconcile},
     requeue::Attempt,
-    results::LastResult,
     scheduler::{Finished, Started},
     shared::Daemon,
 };
@@ -31,7 +30,7 @@ async fn work(daemon: &Daemon, Started { request, cause, timing, mut state }: St
     let result = AssertUnwindSafe(reconcile(daemon, &request, &mut state)).catch_unwind().await;
     let mut measured = Measured { timing, executed: None, usage: None, wakes: false, panicked: result.is_err() };
     let result = result.unwrap_or_else(|_| Err(Reason::Unavailable.because("the host has a bug; please report it")));
-    let Some(Reconciled { executed, reads, wake_after, usage }) =
+    let Some(Reconciled { executed, result, reads, wake_after, usage }) =
         result.unwrap_or_else(|fault| Some(Reconciled::failed(fault)))
     else {
         daemon.metrics.record(&request.controller, &measured);
@@ -50,7 +49,7 @@ async fn work(daemon: &Daemon, Started { request, cause, timing, mut state }: St
     } else if state.never_settles.is_none() {
         state.never_settles = executed.changes.first().map(warn_of_loop);
     }
-    state.last_result = LastResult::of(&executed.verdict).or(state.last_result);
+    state.last_result = result.or(state.last_result);
     Finished { request, reads, kept: Some((state, next)) }
 }
 

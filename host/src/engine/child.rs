@@ -77,6 +77,11 @@ impl Child {
         self.body["metadata"]["annotations"][key].as_str()
     }
 
+    /// Whether `live` was last given this plan. A Secret's values are not compared.
+    pub(crate) fn has_plan_of(&self, live: &Object) -> bool {
+        live.metadata().annotations.get(marks::APPLIED).map(String::as_str) == self.annotation(marks::APPLIED)
+    }
+
     pub fn owner_reference(&self) -> Option<&Value> {
         self.body["metadata"]["ownerReferences"].get(0)
     }

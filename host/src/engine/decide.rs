@@ -5,12 +5,12 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use serde_json::{Value, json};
 
 use super::{
-    Deadline, Outside, Permitted, Put, Read, Work, World,
+    Deadline, Outside, Pause, Permitted, Put, Read, Work, World,
     reads::{Reader, Seen},
 };
 use crate::{
     model::{
-        Condition, Controller, Event, Fault, Object, Outcome, Owner, Plan, Reason, Secrets, Target,
+        Condition, Controller, Event, Fault, Manifest, Object, Outcome, Owner, Plan, Reason, Secrets, Target, journal,
         json::{drop_nulls, without},
         marks,
         status::{Occasion, Report},
@@ -41,6 +41,8 @@ pub struct Decision {
     pub subject: Arc<Object>,
     /// The version that the call was given.
     pub(crate) seen: Arc<Object>,
+    /// If set, there was no call, and there is no work.
+    pub(crate) pause: Option<Pause>,
     pub report: Report,
     pub work: Work,
     pub events: Vec<Event>,
@@ -54,10 +56,19 @@ pub struct Decision {
 }
 
 impl Decision {
+    pub(crate) fn controller(&self) -> &Controller {
+        &self.plugin.manifest.controllers[self.controller]
+    }
+
+    pub(crate) fn manifest(&self) -> &Manifest {
+        &self.plugin.manifest
+    }
+
     /// Whether a later version of the subject is still asking for the same, as far as its generation shows.
     pub fn occasion_stands(&self, later: &Object) -> bool {
-        let subjects = &self.plugin.manifest.controllers[self.controller].subjects;
+        let subjects = &self.controller().subjects;
         match self.report.occasion {
+            _ if later.is_paused() => false,
             Occasion::Deletion => true,
             Occasion::Release => !subjects.matches(later),
             Occasion::Hold | Occasion::Reconcile => !later.terminating && later.generation == self.subject.generation,
@@ -93,10 +104,13 @@ impl Case {
 
     /// Whether deciding it takes a call of the plugin.
     pub(crate) fn needs_call(&self) -> bool {
-        matches!(self.occasion(), Some((_, Some(_))))
+        Pause::of(self).is_none() && matches!(self.occasion(), Some((_, Some(_))))
     }
 
     fn occasion(&self) -> Option<(Occasion, Option<Export>)> {
+        if self.subject.is_paused() {
+            return None;
+        }
         let controller = self.controller();
         let held = self.owner.holds(&self.subject);
         Some(match (self.subject.terminating, controller.subjects.matches(&self.subject)) {
@@ -121,7 +135,8 @@ pub(crate) async fn decide_reserved(
     mut reservation: Option<Reservation>,
     deadline: Option<Deadline>,
 ) -> Option<Decision> {
-    let (occasion, export) = case.occasion()?;
+    let pause = Pause::of(&case);
+    let (occasion, export) = if pause.is_some() { (Occasion::Hold, None) } else { case.occasion()? };
     // Before the clock is read.
     if export.is_some() && reservation.is_none() {
         reservation = Some(case.plugin.reserve().await);
@@ -145,10 +160,14 @@ pub(crate) async fn decide_reserved(
         reader.note_planned_secret(object);
     }
 
-    let conventional = case.plugin.manifest.keeps_status(case.controller());
+    let conventional = case.plugin.manifest.keeps_status(case.controller()) && case.owner.subject.resource.has_status;
     let checked = async {
         let outcome = outcome?;
-        check_report(&mut plan, &case.owner.subject, conventional)?;
+        if let Some(pause) = pause {
+            pause.report(&mut plan, conventional);
+            return Ok((Work::default(), outcome));
+        }
+        check_report(&mut plan, case, conventional)?;
         Ok((Work::check(&reader, &mut plan, occasion, outcome == Outcome::Done).await?, outcome))
     };
     let (mut verdict, mut work) = match checked.await {
@@ -179,6 +198,7 @@ pub(crate) async fn decide_reserved(
         target: reader.gate().subject(),
         subject: reader.newest_subject(),
         seen: case.subject.clone(),
+        pause,
         report: Report {
             verdict: verdict.map(|outcome| outcome.map_message(clean)).map_err(|fault| secrets.redact_fault(&fault)),
             occasion,
@@ -205,13 +225,17 @@ fn has_traces(case: &Case, work: &Work) -> bool {
         || subject.managers.iter().any(|manager| *manager.name == owner.manager)
 }
 
-fn check_report(plan: &mut Plan, subject: &Target, conventional: bool) -> Result<(), Fault> {
+fn check_report(plan: &mut Plan, case: &Case, conventional: bool) -> Result<(), Fault> {
     let invalid = |message: String| Err(Reason::InvalidPlan.because(message));
-    if (plan.status.is_some() || !plan.conditions.is_empty()) && !subject.resource.has_status {
+    let subject = &case.owner.subject;
+    // An own kind lacks it only where its CRD was installed by another tool, which is not the plugin's fault.
+    let may_have_status = subject.resource.has_status || case.plugin.manifest.defines(subject.kind());
+    if (plan.status.is_some() || !plan.conditions.is_empty()) && !may_have_status {
         return invalid(format!("{} has no status subresource: report with an Event instead", subject.kind()));
     }
     if let Some(status) = &mut plan.status {
         drop_nulls(status);
+        status.remove(journal::COPIES);
         if status.contains_key("conditions") {
             return invalid("the plugin passed conditions to set-status: use set-condition for each".into());
         }

@@ -8,6 +8,7 @@ mod child;
 mod deadline;
 mod decide;
 mod gate;
+mod pause;
 mod reads;
 mod step;
 #[cfg(test)]
@@ -22,6 +23,7 @@ pub(crate) use deadline::Deadline;
 pub(crate) use decide::decide_reserved;
 pub use decide::{Case, Decision, decide};
 pub use gate::Permitted;
+pub(crate) use pause::Pause;
 pub use step::{Step, step};
 pub use work::{Cleanup, Finalizer, Put, Work};
 pub use world::{Outside, Query, Read, World};

@@ -13,7 +13,7 @@ use super::{
     gate::{Gate, Verb},
 };
 use crate::{
-    model::{Fault, Kind, Object, Reason, Reference, Secrets, Target, http, journal::Journal, json::Members},
+    model::{Fault, Kind, Object, Reason, Reference, Secrets, Target, http, journal::Journal, json::Members, status},
     sandbox::{Observer, Randomness},
 };
 
@@ -24,6 +24,7 @@ const YIELD_AFTER_BYTES: usize = 128 << 10;
 
 pub struct Reader {
     pub case: Case,
+    given: Arc<Object>,
     now: jiff::Timestamp,
     seen: Mutex<Seen>,
     /// The newest version, which the call's own journal entries move on.
@@ -43,7 +44,8 @@ impl Reader {
     pub fn new(case: Case) -> Self {
         let subject = case.subject.clone().into();
         let journal = Journal::of(&case.subject, &case.owner).into();
-        let reader = Self { now: case.outside.now(), case, seen: Mutex::default(), subject, journal };
+        let given = status::as_given(&case.subject, case.owner.subject.kind());
+        let reader = Self { given, now: case.outside.now(), case, seen: Mutex::default(), subject, journal };
         reader.note_seen(reader.case.owner.subject.kind(), &reader.case.subject);
         // Children wake their subject whether or not the plugin looks at them.
         let children = Read::Children(reader.case.owner.id.clone());
@@ -135,7 +137,7 @@ impl Reader {
 #[async_trait]
 impl Observer for Reader {
     fn subject(&self) -> &Object {
-        &self.case.subject
+        &self.given
     }
 
     async fn children(&self, kind: Kind) -> Result<Vec<Arc<Object>>, Fault> {

@@ -34,7 +34,8 @@ pub fn step(child: &Child, live: Option<Arc<Object>>, owner: &Owner) -> Result<S
 
     let applied = metadata.annotations.get(marks::APPLIED).map(String::as_str);
     let same_plan = applied == child.annotation(marks::APPLIED);
-    let same_secret = || !child.target.kind().is_secret() || json::agrees(&child.body["data"], &live.value()["data"]);
+    let planned_values = child.body.get("data").filter(|_| child.target.kind().is_secret());
+    let same_secret = || planned_values.is_none_or(|planned| json::agrees(planned, &live.value()["data"]));
     Ok(match child.update {
         Update::Never => Step::Nothing,
         _ if same_plan && live.is_untouched(&owner.manager, &child.body) => Step::Nothing,
@@ -64,7 +65,7 @@ fn claim(child: &Child, live: &Object, metadata: &Metadata, owner: &Owner) -> Re
         _ if ours || child.adopt => Ok(()),
         _ => taken(
             format!("already exists and was not made by {}", owner.actor),
-            r#"delete it, give the child another name, or have the plugin set "adopt""#,
+            r#"give the child another name, or have the plugin set "adopt", which `peapod diff` previews"#,
         ),
     }
 }

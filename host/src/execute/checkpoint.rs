@@ -38,6 +38,9 @@ impl<'a> Checkpoint<'a> {
         }
         self.options.deadline.map_or(Ok(()), Deadline::check)?;
         let Cached::Present(cached) = cached else { return Ok(()) };
+        if cached.is_paused() && !self.options.has_sent {
+            return Err(Fault::superseded());
+        }
         if self.ignores_edits || self.options.has_sent || cached.version <= self.confirmed.version {
             return Ok(());
         }

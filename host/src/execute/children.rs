@@ -1,15 +1,22 @@
 //! Brings one child in line with the plan.
 
+use std::sync::Arc;
+
 use super::{
+    conflicts,
     drift::{Applied, Intended},
-    refusals,
-    writer::Writer,
+    refusals::{self, Remedy},
+    replacement, takeover,
+    writer::{ATTEMPTS, Writer},
 };
 use crate::{
-    client::ApiError,
+    client::{ApiError, ApiResult},
     engine::{Child, Decision, Part, Step, step},
-    model::{Fault, Reason},
+    model::{Fault, Object, Reason},
 };
+
+/// A round that only learns of an object, prepares one or deletes one is followed by another.
+const ROUNDS: usize = 5;
 
 pub async fn ensure(
     writer: &mut Writer<'_>,
@@ -22,30 +29,34 @@ pub async fn ensure(
     let intended = Intended::new(target, &decision.owner.manager, Part::Main, &child.body);
     let mut live = child.live.clone();
 
-    // A round that only learns of an object, prepares one or deletes one is followed by another.
-    for _ in 0..4 {
+    for _ in 0..ROUNDS {
         match step(child, live.take(), &decision.owner)? {
             Step::Nothing => {
                 memory.skipped(&intended);
                 return Ok(());
             }
-            Step::Apply(live) if memory.stands(&intended, &live) => return Ok(()),
-            Step::Apply(before) => {
+            Step::Apply(live) | Step::Replace(live) if memory.stands(&intended, &live) => return Ok(()),
+            Step::Replace(before)
+                if replacement::has_new_plan(writer, child, &before).await.map_err(failed("replace"))? =>
+            {
+                memory.admit(&intended)?;
+                replacement::check(writer, child, &before).await.map_err(failed("replace"))?;
+                writer.confirm_occasion(decision).await?;
+                live = writer.delete(target, &before, None).await.map_err(failed("delete"))?;
+            }
+            Step::Apply(before) | Step::Replace(before) => {
                 memory.admit(&intended)?;
                 if child.owner_reference().is_some() && before.metadata().controller().is_none() {
                     confirm_subject(writer, decision).await?;
                 }
-                let error = match writer.apply(target, &child.body, &before).await {
+                match update(writer, child, before.clone()).await {
                     Ok(after) => {
                         memory.wrote(&intended, Some(&before), &after);
                         return Ok(());
                     }
-                    Err(error) => error,
-                };
-                let Some(patch) = refusals::emptying_patch(child, &before, &error) else {
-                    return Err(refusals::explain_update(writer, child, &error).await);
-                };
-                live = Some(writer.edit(target, &before, patch).await.map_err(failed("update"))?);
+                    Err(error) if error.is_conflict() => live = writer.get(target).await.map_err(failed("read"))?,
+                    Err(error) => return Err(failed("update")(error)),
+                }
             }
             Step::Create => {
                 let refused = |error| refusals::explain_create(decision, child, &error);
@@ -66,15 +77,27 @@ pub async fn ensure(
                 confirm_subject(writer, decision).await?;
                 live = Some(writer.edit_metadata(target, &before, metadata).await.map_err(failed("update"))?);
             }
-            Step::Replace(before) => {
-                memory.admit(&intended)?;
-                writer.dry_run_create(target, &child.body).await.map_err(failed("replace"))?;
-                writer.confirm_occasion(decision).await?;
-                live = writer.delete(target, &before, None).await.map_err(failed("delete"))?;
-            }
         }
     }
     Err(Reason::Unavailable.because(format!("{} kept changing while the host wrote it", **target)))
+}
+
+/// Applies the plan, once the fields that would keep it from taking full effect are the host's.
+async fn update(writer: &mut Writer<'_>, child: &Child, live: Arc<Object>) -> ApiResult {
+    let live = takeover::take_fields(writer, child, live).await?;
+    let mut live = conflicts::take_rekeyed_items(writer, child, live).await?;
+    for _ in 1..ATTEMPTS {
+        match writer.apply(&child.target, &child.body, &live).await {
+            Err(refusal) if refusal.is_failed_validation() => {
+                match refusals::remedy(writer, child, &live, refusal).await? {
+                    Remedy::Prepared(prepared) => live = prepared,
+                    Remedy::NoneNeeded => return Ok(live),
+                }
+            }
+            applied => return applied,
+        }
+    }
+    writer.apply(&child.target, &child.body, &live).await
 }
 
 /// The garbage collector's work on a child can show before the deletion of its subject does.

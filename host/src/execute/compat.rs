@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     checkpoint::WriteOptions,
-    journal::write_journal,
+    journal::JournalWrite,
     run::{Executed, Memory, carry_out},
     writer::Change,
 };
@@ -25,5 +25,5 @@ pub async fn store_journal(
     subject: &Object,
     journal: Option<String>,
 ) -> Result<(Arc<Object>, Vec<Change>), Fault> {
-    write_journal(&Adapter(server), owner, target, subject, journal).await
+    JournalWrite { owner, target, journal, is_own_kind: false }.send(&Adapter(server), subject).await
 }

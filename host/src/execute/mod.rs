@@ -1,21 +1,26 @@
 //! Carries decisions out through an `Api`. The daemon, `diff` and `test` differ only in what is behind that.
 
+mod advice;
 mod amendments;
 mod checkpoint;
 mod children;
 mod compat;
+mod conflicts;
 mod drift;
 mod finalizers;
 mod in_flight;
 mod journal;
+mod quota;
 mod refusals;
+mod replacement;
 mod run;
 mod status;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod writer;
 
-pub(crate) use self::{checkpoint::WriteOptions, journal::write_journal, run::carry_out};
+pub(crate) use self::{checkpoint::WriteOptions, journal::JournalWrite, run::carry_out};
 pub use self::{
     compat::{execute, store_journal},
     run::{Executed, Memory},

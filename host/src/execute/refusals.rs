@@ -1,17 +1,47 @@
 //! What can still be done, or said, when the server refuses a child.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-use super::writer::Writer;
+use super::{advice, conflicts, replacement, writer::Writer};
 use crate::{
-    client::{ApiError, ErrorKind},
+    client::{ApiError, ApiResult, ErrorKind},
     engine::{Child, Decision},
     model::{Fault, Object, Reason},
 };
 
+pub enum Remedy {
+    /// The child, made ready for another apply.
+    Prepared(Arc<Object>),
+    NoneNeeded,
+}
+
+/// For an apply that failed validation. If nothing helps, the refusal comes back, with any advice.
+pub async fn remedy(writer: &mut Writer<'_>, child: &Child, live: &Object, refusal: ApiError) -> ApiResult<Remedy> {
+    if let Some(patch) = emptying_patch(child, live, &refusal) {
+        return writer.edit(&child.target, live, patch).await.map(Remedy::Prepared);
+    }
+    if !refusal.is_about_fixed_field() {
+        // Kinds word their fixed fields in many ways, so the server is asked whether it would take a new object.
+        if replacement::check(writer, child, live).await.is_err() {
+            return Err(refusal);
+        }
+        if let Some(prepared) = conflicts::take_conflicting_fields(writer, child, live, &refusal).await? {
+            return Ok(Remedy::Prepared(prepared));
+        }
+    }
+    // If neither the plan nor the child has changed, admission rewrote the fixed field when the child was created.
+    let is_unedited = live.writers().all(|manager| *manager.name == writer.owner.manager);
+    if is_unedited && child.has_plan_of(live) && !child.target.kind().is_secret() {
+        return Ok(Remedy::NoneNeeded);
+    }
+    Err(ApiError { message: format!("{}; {}", refusal.message, advice::on_fixed_field(child, live)), ..refusal })
+}
+
 /// An apply that drops the last member of an object leaves null there, which a custom kind's schema refuses.
 /// This is the merge patch that empties those objects instead, if that is what happened.
-pub fn emptying_patch(child: &Child, live: &Object, error: &ApiError) -> Option<Value> {
+fn emptying_patch(child: &Child, live: &Object, error: &ApiError) -> Option<Value> {
     fn within(planned: &Value, live: &Value, path: &str, error: &ApiError) -> Option<Value> {
         let (planned, members) = (planned.as_object()?, live.as_object()?);
         let is_refused = || error.causes.iter().any(|cause| cause.field == path);
@@ -27,19 +57,7 @@ pub fn emptying_patch(child: &Child, live: &Object, error: &ApiError) -> Option<
         };
         (patch != json!({})).then_some(patch)
     }
-    within(&child.body, &live.value(), "", Some(error).filter(|error| error.kind == ErrorKind::Invalid)?)
-}
-
-/// Kinds word their fixed fields in many ways, so the server is asked whether it would take the child as a new one.
-pub async fn explain_update(writer: &Writer<'_>, child: &Child, error: &ApiError) -> Fault {
-    let target = &*child.target;
-    let fault = error.fault(format_args!("update {target}"));
-    let is_invalid = fault.reason == Reason::Rejected && error.code == Some(422);
-    if !is_invalid || writer.dry_run_create(&child.target, &child.body).await.is_err() {
-        return fault;
-    }
-    let advice = r#"delete it, or have the plugin set "update": "recreate""#;
-    Reason::Rejected.because(format!("cannot update {target}: {}; {advice}", error.message))
+    within(&child.body, &live.value(), "", error)
 }
 
 /// A namespace that is being deleted takes no new objects.

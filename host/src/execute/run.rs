@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     client::Api,
-    engine::{Cleanup, Decision, Finalizer, Put},
+    engine::{Cleanup, Decision, Finalizer, Pause, Put},
     model::{
         Event, Fault, Outcome, Reason, Severity,
         status::{Occasion, Report},
@@ -33,6 +33,13 @@ pub struct Memory {
     superseded: usize,
     /// Status goes before cleanup. Without this, `Ready` would flap while a deletion is refused.
     cleanup_fault: Option<Fault>,
+}
+
+impl Memory {
+    /// The fields of the last status that the installed CRD had no place for.
+    pub(crate) fn unstored_status(&self) -> &[String] {
+        &self.status.unstored
+    }
 }
 
 pub struct Executed {
@@ -84,6 +91,9 @@ struct Executor<'a> {
 
 impl Executor<'_> {
     async fn write(&mut self) -> Result<(), Fault> {
+        if let Some(pause) = self.decision.pause {
+            return self.write_pause(pause).await;
+        }
         let work = &self.decision.work;
         let cleanup = match self.put_all().await.and(work.cleanup.as_ref().map_err(Fault::clone)) {
             Ok(cleanup) => cleanup,
@@ -118,11 +128,27 @@ impl Executor<'_> {
         self.write_status().await
     }
 
+    /// The finalizer is there for as long as the condition is.
+    async fn write_pause(&mut self, pause: Pause) -> Result<(), Fault> {
+        if pause == Pause::Paused {
+            finalizers::hold_paused(&mut self.writer, self.decision).await?;
+        }
+        self.write_status().await?;
+        if pause == Pause::Resumed {
+            finalizers::lift_paused(&mut self.writer, self.decision).await?;
+        }
+        Ok(())
+    }
+
     /// One refusal does not stop the rest.
     async fn put_all(&mut self) -> Result<(), Fault> {
         if self.decision.work.finalizer == Finalizer::Add {
             self.checkpoint.check_before_status()?;
-            finalizers::add(&mut self.writer, self.decision).await?;
+            finalizers::add(&mut self.writer, self.decision, &self.decision.owner.holder).await?;
+        }
+        // Status goes before the finalizer, so a release that is cut short must still have the annotation.
+        if self.decision.report.occasion != Occasion::Deletion {
+            finalizers::restore_journal(&mut self.writer, self.decision).await?;
         }
         let mut earlier: HashMap<_, _> = self.memory.applied.drain(..).collect();
         self.memory.applied = Vec::with_capacity(self.decision.work.puts.len());

@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Memory, WriteOptions, carry_out, write_journal};
+use super::{JournalWrite, Memory, WriteOptions, carry_out};
 use crate::{
-    client::{Api, ApiError, ApiResult, Cached, ErrorKind, Request, Write},
+    client::{Api, ApiError, ApiResult, Cached, ErrorKind, Managed, Request, Write},
     engine::{Deadline, decide},
     fixture::puppet::{Puppets, Scenario, object, with},
     model::{Object, Target},
@@ -44,6 +44,11 @@ impl Api for Spy<'_> {
     async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>> {
         self.requests.lock().push(format!("get {}", target.key.name));
         self.scenario.server.get(target).await
+    }
+
+    async fn get_managed(&self, target: &Target) -> ApiResult<Option<Managed>> {
+        self.requests.lock().push(format!("get {}", target.key.name));
+        self.scenario.server.get_managed(target).await
     }
 
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult {
@@ -104,6 +109,7 @@ async fn a_plan_stops_when_it_is_no_longer_wanted_and_goes_on_otherwise() {
     let puppets = Puppets::new();
     let (edit, delete) = (json!({"patch": {"spec": {"more": 1}}}), json!({"delete": "subject"}));
     let label = json!({"patch": {"metadata": {"labels": {"a": "b"}}}});
+    let pause = json!({"patch": {"metadata": {"annotations": {"peapod.dev/paused": "true"}}}});
     let none = WriteOptions::default();
     let has_sent = WriteOptions { has_sent: true, ..none };
     let late = WriteOptions { deadline: Some(Deadline::after(Duration::ZERO)), ..none };
@@ -113,6 +119,8 @@ async fn a_plan_stops_when_it_is_no_longer_wanted_and_goes_on_otherwise() {
         (Then::User(delete.clone()), has_sent, "apply a: Superseded"),
         (Then::User(edit.clone()), none, "apply a: Superseded"),
         (Then::User(label), none, "apply a: Superseded"),
+        (Then::User(pause.clone()), none, "apply a: Superseded"),
+        (Then::Unseen(pause), none, "apply a, apply b, status s, get s, status s: Superseded"),
         (Then::PluginStops, has_sent, "apply a: Superseded"),
         (Then::NamespaceTerminates, none, "apply a: Superseded"),
         (Then::Nothing, late, "status s: LimitExceeded"),
@@ -217,7 +225,12 @@ async fn a_childs_options_and_what_has_its_name_choose_the_requests() {
         (&never, true, Some(plan(&never, "2")), ": Done"),
         (&recreate, true, Some(plan(&recreate, "2")), "try a, get s, delete a, get s, apply a: Done"),
         (&plain, false, Some(json!({"apply": version("theirs")})), "apply a, get a: NotOwned"),
-        (&adopt, false, Some(json!({"apply": version("theirs")})), "apply a, get a, get s, apply a: Done"),
+        (
+            &adopt,
+            false,
+            Some(json!({"apply": version("theirs")})),
+            "apply a, get a, get s, get a, patch a, apply a: Done",
+        ),
     ];
     for (options, is_made, step, expected) in cases {
         let scenario = puppets.scenario(json!({}), json!([["ensure", version("1"), options]]), json!({})).await;
@@ -257,8 +270,9 @@ async fn a_journal_entry_lands_unless_the_uid_the_spec_or_the_journal_has_change
         for step in &steps {
             scenario.step(step.clone()).await;
         }
-        let result =
-            write_journal(&*scenario.server, &seen.owner, &seen.target, &seen.subject, Some("ours".into())).await;
+        let write =
+            JournalWrite { owner: &seen.owner, target: &seen.target, journal: Some("ours".into()), is_own_kind: true };
+        let result = write.send(&*scenario.server, &seen.subject).await;
         let stored = scenario.subject().and_then(|subject| subject.metadata().annotations.remove(&seen.owner.holder));
         assert_eq!([result.is_ok(), stored.as_deref() == Some("ours")], [lands; 2], "{steps:?}");
     }

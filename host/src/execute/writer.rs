@@ -5,9 +5,11 @@ use std::{collections::HashMap, fmt, sync::Arc};
 use serde_json::{Value, json};
 
 use crate::{
-    client::{Api, ApiError, ApiResult, CREATE_ONLY, Request, Write, is_gone, metadata_patch, optional},
-    engine::{Amendment, Decision, Part, Permitted},
-    model::{Fault, Object, Owner, Stamp, Target, json::Members, status::Occasion},
+    client::{
+        Api, ApiError, ApiResult, CREATE_ONLY, ErrorKind, Managed, Request, Write, is_gone, metadata_patch, optional,
+    },
+    engine::{Amendment, Child, Decision, Part, Permitted},
+    model::{Fault, Object, Owner, Stamp, Target, json::Members, managed_fields::ManagedFields, status::Occasion},
 };
 
 /// How often a write that is tied to a version is tried before a busy object wins.
@@ -48,7 +50,7 @@ impl fmt::Display for Change {
 
 pub struct Writer<'a> {
     pub api: &'a dyn Api,
-    owner: &'a Owner,
+    pub owner: &'a Owner,
     /// By uid, the last version of each object that this writer has seen.
     newest: HashMap<Box<str>, Arc<Object>>,
     pub changes: Vec<Change>,
@@ -124,7 +126,7 @@ impl<'a> Writer<'a> {
 
     /// Whether the server would accept `body` as a new object, once the name is free.
     pub async fn dry_run_create(&self, target: &Permitted<Target>, body: &Value) -> ApiResult<()> {
-        match self.api.write(target, Request::Create(body), self.write().dry()).await {
+        match self.dry_run(target, Request::Create(body)).await {
             // The name is checked last, after validation and admission.
             Err(error) if !error.is_conflict() => Err(error),
             _ => Ok(()),
@@ -138,6 +140,43 @@ impl<'a> Writer<'a> {
             .write(target, Request::Apply { body: &with_metadata(body, "uid", &live.uid), force: true }, self.write())
             .await?;
         Ok(self.record(Action::Updated, target, Some(live), applied))
+    }
+
+    pub async fn dry_run(&self, target: &Permitted<Target>, request: Request<'_>) -> ApiResult {
+        self.api.write(target, request, self.write().dry()).await
+    }
+
+    /// Reads who holds which fields of this very object. Fails with a conflict if it has gone, or is now a rival's.
+    pub async fn read_fields(&mut self, target: &Permitted<Target>, known: &Object) -> ApiResult<Managed> {
+        let is_it = |Managed { object, .. }: &Managed| object.uid == known.uid && !self.owner.has_rival_for(object);
+        let managed = self.api.get_managed(target).await?.filter(is_it);
+        let managed = managed.ok_or_else(|| ApiError::refused(409, "it has been deleted or taken over"))?;
+        self.learn(target, &managed.object, true);
+        Ok(managed)
+    }
+
+    /// Moves fields between managers, and changes no value.
+    pub async fn write_fields(
+        &mut self,
+        target: &Permitted<Target>,
+        live: &Managed,
+        fields: &ManagedFields,
+    ) -> ApiResult {
+        if fields.is_like(&live.fields) {
+            return Ok(live.object.clone());
+        }
+        self.edit_metadata(target, &live.object, json!({"managedFields": fields})).await
+    }
+
+    /// Whether the server would accept the child's apply, if the managers held `fields`.
+    pub async fn would_apply(&self, child: &Child, live: &Managed, fields: &ManagedFields) -> ApiResult<bool> {
+        let patch = live.apply_as_patch(fields, &self.owner.manager, &child.body);
+        match self.dry_run(&child.target, Request::Merge(&patch)).await {
+            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::Denied | ErrorKind::Forbidden) => {
+                Ok(false)
+            }
+            reply => reply.map(|_| true),
+        }
     }
 
     /// An apply to a status ignores the uid, so there the version guards it.

@@ -3,11 +3,14 @@
 use serde_json::{Value, json};
 
 use super::{
-    Controller, Key, Kind, Resource, Target,
+    Controller, Key, Kind, Resource, Target, journal,
     json::{Members, drop_nulls, object_at},
     marks,
     text::{digest, is_dns_name},
 };
+
+const RULES: &str = "x-kubernetes-validations";
+const STATUS_RULES: [&str; 6] = [RULES, "allOf", "anyOf", "enum", "minProperties", "not"];
 
 pub fn resource() -> Resource {
     let kind = Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
@@ -45,6 +48,19 @@ pub fn versions(crd: &Value) -> impl Iterator<Item = (Resource, &Value)> {
         };
         (resource, &version["schema"]["openAPIV3Schema"])
     })
+}
+
+/// Whether a version's schema has a place for the field at a path such as `status.conditions[0].reason`.
+pub(crate) fn allows(schema: &Value, path: &str) -> bool {
+    let mut schema = schema;
+    for step in path.split('.') {
+        let mut indices = step.split('[');
+        match schema["properties"].get(indices.next().unwrap_or_default()).or(schema.get("additionalProperties")) {
+            Some(member) => schema = indices.fold(member, |list, _| &list["items"]),
+            None => return schema["x-kubernetes-preserve-unknown-fields"] == true,
+        }
+    }
+    true
 }
 
 /// Checks what the host itself relies on. The API server checks the rest.
@@ -105,6 +121,7 @@ fn add_conventions(version: &mut Members, status_writer: &Controller) {
 
     let root = object_at(object_at(version, "schema"), "openAPIV3Schema");
     let is_open = root.get("x-kubernetes-preserve-unknown-fields") == Some(&true.into());
+    let has_rule_on_status = root.get(RULES).is_some_and(|rules| rules.to_string().contains("status"));
     let status = object_at(object_at(root, "properties"), "status");
     // A status that only an open root allowed must stay open.
     let is_open = is_open && status.is_empty();
@@ -117,7 +134,16 @@ fn add_conventions(version: &mut Members, status_writer: &Controller) {
     if status.remove("additionalProperties").is_some() || is_open {
         status.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
     }
+    // With no status at all, kstatus takes an object for up to date. The author's rules might refuse this one.
+    if !has_rule_on_status && !STATUS_RULES.iter().any(|keyword| status.contains_key(*keyword)) {
+        object_at(status, "default").insert("observedGeneration".into(), (-1).into());
+    }
     let fields = object_at(status, "properties");
+    let copies = "Copies of the journals that the operator keeps in annotations.";
+    fields.insert(
+        journal::COPIES.into(),
+        json!({"type": "object", "additionalProperties": {"type": "string"}, "description": copies}),
+    );
     fields.insert("conditions".into(), conditions_schema());
     let generation = "The generation that this status was worked out from.";
     fields

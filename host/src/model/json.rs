@@ -8,6 +8,8 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
+use super::merge_schema::MergeSchema;
+
 pub type Members = Map<String, Value>;
 
 /// Parses a document, with the path of the offending field in the error.
@@ -89,26 +91,26 @@ pub fn agrees(planned: &Value, live: &Value) -> bool {
 
 /// What `live` has where it does not agree with `planned`. Objects that others have put into a list do not count.
 pub fn departures<'a>(planned: &Value, live: &'a Value) -> Vec<&'a Value> {
-    match (planned, live) {
-        (Value::Object(planned), _) => {
-            planned.iter().flat_map(|(name, value)| departures(value, &live[name])).collect()
-        }
-        (Value::Array(planned), Value::Array(items)) if planned.iter().any(Value::is_object) => {
-            let named: HashMap<_, _> = items.iter().filter_map(|item| Some((list_key(item)?, item))).collect();
-            let counterpart = |index: usize, item| match list_key(item) {
-                Some(key) if named.len() == items.len() => named.get(&key).copied().unwrap_or(&Value::Null),
-                _ => &live[index],
-            };
-            planned.iter().enumerate().flat_map(|(index, item)| departures(item, counterpart(index, item))).collect()
-        }
-        _ if planned == live => Vec::new(),
-        _ => vec![live],
-    }
+    departures_by(MergeSchema::of_object(planned), planned, live)
 }
 
-/// What most lists that several managers share are keyed by.
-fn list_key(item: &Value) -> Option<&str> {
-    item["name"].as_str().or(item["type"].as_str())
+fn departures_by<'a>(schema: MergeSchema<'_>, planned: &Value, live: &'a Value) -> Vec<&'a Value> {
+    match (planned, live) {
+        _ if planned == live => Vec::new(),
+        (Value::Object(planned), _) => {
+            planned.iter().flat_map(|(name, value)| departures_by(schema.member(name), value, &live[name])).collect()
+        }
+        (Value::Array(planned), Value::Array(items)) if let Some(keys) = schema.list_keys(items) => {
+            let keyed: HashMap<_, _> = items.iter().enumerate().map(|(index, item)| (keys.of(item), index)).collect();
+            let counterpart = |item| keyed.get(&keys.of(item)).map_or(&Value::Null, |index| &items[*index]);
+            planned.iter().flat_map(|item| departures_by(schema.items(), item, counterpart(item))).collect()
+        }
+        (Value::Array(planned), Value::Array(_)) if planned.iter().any(Value::is_object) => {
+            let pairs = planned.iter().enumerate();
+            pairs.flat_map(|(index, item)| departures_by(schema.items(), item, &live[index])).collect()
+        }
+        _ => vec![live],
+    }
 }
 
 /// `value` less the members that `fields` sets, and less the objects on the way to them that are then empty.
@@ -119,6 +121,41 @@ pub fn without(mut value: Value, fields: &Value) -> Value {
         members.extend(rest.filter(|rest| *rest != json!({})).map(|rest| (name.clone(), rest)));
     }
     value
+}
+
+/// A copy without the members at paths such as `conditions[0].reason`.
+pub(crate) fn without_paths(members: &Members, paths: &[String]) -> Members {
+    let mut copy = Value::Object(members.clone());
+    for path in paths {
+        let pointer = format!("/{}", path.replace(['.', '['], "/").replace(']', ""));
+        if let Some((parent, name)) = pointer.rsplit_once('/')
+            && let Some(Value::Object(parent)) = copy.pointer_mut(parent)
+        {
+            parent.remove(name);
+        }
+    }
+    if let Value::Object(members) = copy { members } else { Members::new() }
+}
+
+/// Changes `live` as a JSON merge patch does.
+pub(crate) fn merge_patch(live: &mut Value, patch: &Value) {
+    let Value::Object(changes) = patch else { return *live = patch.clone() };
+    let mut members = if let Value::Object(members) = live.take() { members } else { Members::new() };
+    for (name, change) in changes {
+        match change {
+            Value::Null => drop(members.remove(name)),
+            _ => merge_patch(members.entry(name).or_insert(Value::Null), change),
+        }
+    }
+    *live = members.into();
+}
+
+/// The JSON merge patch that leads from `before` to `after`.
+pub(crate) fn patch_between(before: &Value, after: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (before, after) else { return after.clone() };
+    let removed = old.keys().filter(|name| !new.contains_key(*name)).map(|name| (name, Value::Null));
+    let changed = new.iter().filter(|(name, value)| old.get(*name) != Some(value));
+    removed.chain(changed.map(|(name, value)| (name, patch_between(&before[name], value)))).collect()
 }
 
 /// Every string within a value.
@@ -206,6 +243,17 @@ mod tests {
             let safe = to_yaml_safe(&value);
             assert!(!safe.contains(['\u{85}', '\u{fffe}']), "seed {seed}");
             assert_eq!(parse::<Value>(&safe), Ok(value), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn the_patch_between_two_documents_leads_from_one_to_the_other() {
+        for seed in 0..500 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut before, after) = (arbitrary(&mut rng, 4), arbitrary(&mut rng, 4));
+            let patch = patch_between(&before, &after);
+            merge_patch(&mut before, &patch);
+            assert_eq!(before, after, "seed {seed}");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use super::text::is_dns_name;
+use super::{built_in, text::is_dns_name};
 
 /// A type of object, such as `apps/v1` `Deployment`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -30,8 +30,9 @@ impl Kind {
         self.group() == group && &*self.name == name
     }
 
+    /// Whether its group is one of Kubernetes' own. A CRD's group must have a dot.
     pub fn is_built_in(&self) -> bool {
-        !self.group().contains('.') || self.group().ends_with(".k8s.io")
+        !self.group().contains('.') || built_in::has_group(self.group())
     }
 
     pub fn is_secret(&self) -> bool {

@@ -204,6 +204,11 @@ impl Manifest {
         })
     }
 
+    /// Whether one of the plugin's CRDs defines the kind.
+    pub(crate) fn defines(&self, kind: &Kind) -> bool {
+        self.crds.iter().any(|definition| crd::defines(definition, kind))
+    }
+
     /// The CRDs as the host installs them.
     pub fn completed_crds(&self) -> Vec<Value> {
         self.crds
@@ -217,7 +222,7 @@ impl Manifest {
         self.completed_crds().iter().flat_map(crd::versions).map(|(resource, _)| resource).collect()
     }
 
-    /// A guess at how a kind is served, corrected by what the manifest's entries say.
+    /// How a kind is served, as far as the table of built-in kinds and the manifest's entries tell.
     pub fn hinted(&self, kind: &Kind) -> Resource {
         let guess = Resource::guess(kind);
         Resource {

@@ -18,6 +18,8 @@ pub const PRUNE: &str = "peapod.dev/prune";
 pub const LINKED: &str = "peapod.dev/linked";
 /// Label on a CRD: the plugin that installed it. On RBAC objects, the plugin that they are for.
 pub const PLUGIN: &str = "peapod.dev/plugin";
+/// Annotation on a subject, which users set to "true": it gets no call, and its children are left alone.
+pub(crate) const PAUSED: &str = "peapod.dev/paused";
 
 /// Label on a Plugin: the shard that serves it.
 pub const SHARD: &str = "peapod.dev/shard";
@@ -46,6 +48,11 @@ pub fn manager(id: &str) -> String {
 
 pub fn is_host_manager(name: &str) -> bool {
     name.starts_with(MANAGER_PREFIX)
+}
+
+/// Whether this is the manager of some owner's children or amendments.
+pub(crate) fn is_any_host_manager(name: &str) -> bool {
+    is_host_manager(name) || name.starts_with(AMENDER_PREFIX)
 }
 
 /// Whether a finalizer belongs to one of this plugin's controllers.
@@ -112,6 +119,11 @@ impl Owner {
 
     pub fn holds(&self, subject: &Object) -> bool {
         subject.metadata().finalizers.contains(&self.holder)
+    }
+
+    /// The finalizer of a paused subject that has no other of the controller's. No controller's name has a capital.
+    pub(crate) fn pause_finalizer(&self) -> String {
+        format!("{}{HOLDER_DOMAIN}Paused", self.actor.split('/').next().unwrap_or_default())
     }
 
     pub fn labelled(&self, object: &Object) -> bool {

@@ -2,21 +2,26 @@
 
 pub mod accounts;
 mod backoff;
+mod built_in;
 pub mod crd;
 mod document;
 mod fault;
+pub(crate) mod field_set;
 pub mod graph;
-mod guess;
 pub mod http;
 pub mod journal;
 pub mod json;
 mod kind;
 mod lock;
+pub(crate) mod managed_fields;
 pub(crate) mod managers;
 mod manifest;
 pub mod marks;
+pub(crate) mod merge;
+pub(crate) mod merge_schema;
 mod object;
 mod plan;
+pub(crate) mod quantity;
 pub mod rbac;
 pub mod schema;
 mod secrets;

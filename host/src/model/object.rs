@@ -131,6 +131,12 @@ impl Object {
         self.labels.get(marks::OWNER)
     }
 
+    pub(crate) fn is_paused(&self) -> bool {
+        // Most objects are spared the parsing.
+        self.json().contains(marks::PAUSED)
+            && self.metadata().annotations.get(marks::PAUSED).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
     /// The managers of everything but status.
     pub fn writers(&self) -> impl Iterator<Item = &Manager> {
         self.managers.iter().filter(|manager| manager.status.is_none())

@@ -1,12 +1,23 @@
 //! Works out a subject's next status from its stored one and what a call reported.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
-use super::{Blame, Condition, Fault, Object, Outcome, json::Members, managers::StatusFields, text::cut};
+use super::{
+    Blame, Condition, Fault, Kind, Object, Outcome, journal,
+    json::{Members, merge_patch},
+    managers::StatusFields,
+    text::cut,
+};
 
 const MAX_MESSAGE_BYTES: usize = 4096;
 const RECONCILING: &str = "Reconciling";
 const STALLED: &str = "Stalled";
+pub(crate) const PAUSED: &str = "Paused";
+/// The reasons of the host's `Paused`, which tell it from a plugin's condition of that name.
+pub(crate) const RECONCILE_PAUSED: &str = "ReconcilePaused";
+pub(crate) const DELETION_PAUSED: &str = "DeletionPaused";
 
 /// What a call says about its subject.
 #[derive(Clone, Debug)]
@@ -27,7 +38,7 @@ pub struct Report {
 /// Why a subject is reconciled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occasion {
-    /// Its finalizer must be stored before the first call.
+    /// It gets no call: its finalizer must be stored first, or it is being paused or resumed.
     Hold,
     Reconcile,
     Deletion,
@@ -54,6 +65,22 @@ pub fn held(subject: &Object, manager: &str, conventional: bool) -> StatusFields
     held
 }
 
+/// The subject as its plugin is given it: without the journals' copies, and with no status until one has been written.
+pub(crate) fn as_given(subject: &Arc<Object>, kind: &Kind) -> Arc<Object> {
+    if !subject.json().contains(journal::COPIES) && !subject.json().contains(r#""observedGeneration":-1"#) {
+        return subject.clone();
+    }
+    let is_unwritten = subject.managers.iter().all(|manager| manager.status.is_none())
+        && subject.status().get("observedGeneration").is_some_and(|observed| observed == -1);
+    let hidden = if is_unwritten { Value::Null } else { json!({journal::COPIES: null}) };
+    let edited = subject.edited(kind, |subject| {
+        if subject["status"].is_object() {
+            merge_patch(subject, &json!({"status": hidden}));
+        }
+    });
+    edited.map_or_else(|_| subject.clone(), Arc::new)
+}
+
 impl Report {
     /// The status that `subject` should have. What managers other than `manager` wrote stays.
     pub fn next_status(&self, subject: &Object, manager: &str, now: &str) -> Members {
@@ -62,7 +89,7 @@ impl Report {
         let (done, nothing) = (self.verdict == Ok(Outcome::Done), Members::new());
         let released = done && self.occasion == Occasion::Release;
         if let Some(planned) = if released { Some(&nothing) } else { self.status.as_ref() } {
-            for key in written.keys.iter().filter(|key| *key != "conditions") {
+            for key in written.keys.iter().filter(|key| *key != "conditions" && *key != journal::COPIES) {
                 status.remove(key);
             }
             status.extend(planned.clone());
@@ -84,7 +111,10 @@ impl Report {
         let mut conditions = stored.clone();
         conditions.retain(|stored| {
             let name = stored["type"].as_str().unwrap_or_default();
-            wanted.iter().any(|condition| condition.name == name) || !is_withdrawn(name)
+            let is_pause =
+                name == PAUSED && [RECONCILE_PAUSED, DELETION_PAUSED].iter().any(|it| stored["reason"] == *it);
+            wanted.iter().any(|condition| condition.name == name)
+                || !(is_withdrawn(name) || is_pause && self.conventional)
         });
         wanted.iter().for_each(|condition| self.set(&mut conditions, condition, now));
         if conditions != stored {

@@ -30,7 +30,7 @@ impl Previewed {
 
 impl Preview {
     pub async fn diff_crds(&self) -> Result<Vec<Difference>> {
-        let (server, manager) = (DryRun::new(self.view.client()), marks::crd_manager(&self.plugin.manifest.name));
+        let (server, manager) = (DryRun::new(self.view.client(), None), marks::crd_manager(&self.plugin.manifest.name));
         for definition in self.plugin.manifest.completed_crds() {
             let target = crd::target(&definition);
             let applied =
@@ -46,8 +46,9 @@ impl Preview {
         let recorder = Recorder::attach(&mut case);
         let (target, before, case) = (case.owner.subject.clone(), case.subject.value(), hold(case)?);
         let Some(decision) = decide(case).await else { return Ok(None) };
-        let server = DryRun::new(self.view.client());
+        let server = DryRun::new(self.view.client(), self.resumes.then_some(&decision.owner));
         let verdict = carry_out(&server, &decision, &mut Memory::default(), WriteOptions::default()).await.verdict;
+        let verdict = verdict.map_err(|fault| self.explain_unserved(fault));
         let held = Difference { target, before, after: decision.subject.value() };
         let mut differences = visible([held].into_iter().chain(server.into_differences()).collect());
         let secrets: Vec<Value> = differences

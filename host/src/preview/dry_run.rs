@@ -1,15 +1,17 @@
 //! A server that turns every write into a dry run, and notes what it would have changed.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use async_trait::async_trait;
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::resumed;
 use crate::{
-    client::{Api, ApiError, ApiResult, Client, Request, Write},
+    client::{Api, ApiError, ApiResult, Client, Managed, Request, Write},
     fixture::overlay,
-    model::{Object, Target, json::without},
+    model::{Object, Owner, Target, json::without, managed_fields::ManagedFields},
 };
 
 /// One object as it is and as it would be. Null stands for "does not exist".
@@ -31,16 +33,24 @@ impl Difference {
 
 pub struct DryRun<'a> {
     client: &'a Client,
+    /// Whose subject is shown as if it were not paused.
+    resumed: Option<&'a Owner>,
     differences: Mutex<Vec<Difference>>,
+    /// By identity, the `managedFields` that an earlier write would have left.
+    taken: Mutex<HashMap<String, ManagedFields>>,
 }
 
 impl<'a> DryRun<'a> {
-    pub fn new(client: &'a Client) -> Self {
-        Self { client, differences: Mutex::default() }
+    pub fn new(client: &'a Client, resumed: Option<&'a Owner>) -> Self {
+        Self { client, resumed, differences: Mutex::default(), taken: Mutex::default() }
     }
 
     pub fn into_differences(self) -> Vec<Difference> {
         self.differences.into_inner()
+    }
+
+    fn shown(&self, target: &Target, object: Arc<Object>) -> Arc<Object> {
+        self.resumed.filter(|owner| owner.subject == *target).map_or(object.clone(), |owner| resumed(&object, owner))
     }
 
     /// The object as an earlier write left it, if that changed more than its metadata and status.
@@ -64,7 +74,13 @@ impl<'a> DryRun<'a> {
 #[async_trait]
 impl Api for DryRun<'_> {
     async fn get(&self, target: &Target) -> ApiResult<Option<Arc<Object>>> {
-        self.client.get(target).await
+        Ok(self.client.get(target).await?.map(|object| self.shown(target, object)))
+    }
+
+    async fn get_managed(&self, target: &Target) -> ApiResult<Option<Managed>> {
+        let managed = self.client.get_managed(target).await?;
+        let taken = self.taken.lock().get(&target.identity()).cloned();
+        Ok(managed.map(|Managed { object, fields }| Managed { object, fields: taken.unwrap_or(fields) }))
     }
 
     async fn write(&self, target: &Target, request: Request<'_>, write: Write<'_>) -> ApiResult {
@@ -72,6 +88,19 @@ impl Api for DryRun<'_> {
         let (before, after) = match request {
             _ if write.dry_run => return self.client.write(target, request, write).await,
             Request::Apply { body, .. } if self.is_premature(target) => (Value::Null, parse(&body.to_string())?),
+            Request::Merge(patch)
+                if let Ok(fields) = ManagedFields::deserialize(&patch["metadata"]["managedFields"]) =>
+            {
+                self.taken.lock().insert(target.identity(), fields);
+                return self.client.write(target, request, write.dry()).await;
+            }
+            // The server would go by the managers that are stored, and so show no field going.
+            Request::Apply { body, .. } if self.taken.lock().contains_key(&target.identity()) => {
+                let live =
+                    self.get_managed(target).await?.ok_or_else(|| ApiError::refused(409, "it has been deleted"))?;
+                let patch = live.apply_as_patch(&live.fields, write.manager, body);
+                (live.object.value(), self.client.write(target, Request::Merge(&patch), write.dry()).await?)
+            }
             // The server would refuse it for want of the merge before it.
             Request::Apply { body, .. } if let Some(before) = self.emptied(target) => {
                 let mut after = before.clone();
@@ -89,7 +118,7 @@ impl Api for DryRun<'_> {
             ),
             _ => (
                 self.get(target).await?.map_or(Value::Null, |live| live.value()),
-                self.client.write(target, request, write.dry()).await?,
+                self.shown(target, self.client.write(target, request, write.dry()).await?),
             ),
         };
         let shown = match request {

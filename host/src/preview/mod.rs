@@ -3,11 +3,13 @@
 mod diff;
 mod dry_run;
 pub(crate) mod flight_recorder;
+mod unserved;
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, bail};
 use async_trait::async_trait;
+use serde_json::json;
 use tokio::sync::Notify;
 
 pub use self::{diff::Previewed, dry_run::Difference};
@@ -17,7 +19,12 @@ use crate::{
     egress::Egress,
     engine::{Case, Outside, Permitted, Read, decide},
     fixture::{Capture, Recorder},
-    model::{Fault, Object, Owner, Reason, Settings, Target, http, json::object_at, marks, text::one_line},
+    model::{
+        Fault, Object, Owner, Reason, Settings, Target, http,
+        json::{merge_patch, object_at},
+        marks,
+        text::one_line,
+    },
     sandbox::Plugin,
 };
 
@@ -27,6 +34,8 @@ pub struct Preview {
     outside: Arc<ReadOnly>,
     changes: Arc<Notify>,
     namespace: Option<String>,
+    /// Whether a paused subject is shown as it would be once resumed.
+    pub(crate) resumes: bool,
 }
 
 /// A subject, and the index of its controller.
@@ -45,6 +54,7 @@ impl Preview {
         let roams =
             manifest.controllers.iter().flat_map(|controller| controller.grants()).any(|grant| grant.any_namespace);
         let (cache, mut events) = Cache::start(client.clone(), usize::MAX);
+        cache.expect_missing(manifest.own_resources().into_iter().map(|resource| resource.kind));
         let changes = Arc::new(Notify::new());
         let changed = changes.clone();
         client.spawn(async move {
@@ -67,7 +77,7 @@ impl Preview {
             egress,
             client: view.client().clone(),
         });
-        Self { plugin, view, outside, changes: Arc::default(), namespace: None }
+        Self { plugin, view, outside, changes: Arc::default(), namespace: None, resumes: true }
     }
 
     /// Every object of the controllers' kinds, or of the one kind that is named as kubectl would name it.
@@ -119,6 +129,10 @@ impl Preview {
         }
     }
 
+    pub(crate) async fn is_paused(&self, subject: &Subject) -> Result<bool> {
+        Ok(self.case(subject).await?.is_some_and(|case| case.subject.is_paused()))
+    }
+
     pub async fn exists(&self, subject: &Subject) -> Result<bool> {
         Ok(self.case(subject).await?.is_some_and(|case| !case.subject.terminating))
     }
@@ -131,8 +145,23 @@ impl Preview {
 
     async fn case(&self, (controller, target): &Subject) -> Result<Option<Case>, Fault> {
         let world = Arc::new(LiveWorld { feeds: self.view.clone(), on_read: |_: &Read| {} });
-        self.view.case(&self.plugin, *controller, target.clone(), world, self.outside.clone()).await
+        let case = self.view.case(&self.plugin, *controller, target.clone(), world, self.outside.clone()).await?;
+        Ok(case.map(
+            |case| if self.resumes { Case { subject: resumed(&case.subject, &case.owner), ..case } } else { case },
+        ))
     }
+}
+
+/// The subject without the marks of a pause.
+fn resumed(subject: &Arc<Object>, owner: &Owner) -> Arc<Object> {
+    let (own, others): (Vec<_>, Vec<_>) =
+        subject.metadata().finalizers.into_iter().partition(|name| *name == owner.pause_finalizer());
+    if own.is_empty() && !subject.is_paused() {
+        return subject.clone();
+    }
+    let patch = json!({"metadata": {"annotations": {marks::PAUSED: null}, "finalizers": others}});
+    let edited = subject.edited(owner.subject.kind(), |subject| merge_patch(subject, &patch));
+    edited.map_or_else(|_| subject.clone(), Arc::new)
 }
 
 /// The subject as it would be once the daemon had stored its finalizer.

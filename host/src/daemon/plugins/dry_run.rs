@@ -34,28 +34,16 @@ impl Summary {
     /// `old` is absent if the version before does not load, and then all harm counts as new.
     pub async fn of(sandbox: &Sandbox, new: Arc<Preview>, old: Option<Arc<Preview>>) -> anyhow::Result<Self> {
         let subjects = new.candidates(None).await?;
-        let unseen = match &old {
-            Some(old) => Self::unseen(&new, &subjects, old).await?.plus(Self::abandoned(&new, old)),
-            None => Self::default(),
-        };
+        let mut unseen = Self::default();
+        for (failing, finding) in new.unreachable_subjects().await? {
+            unseen = unseen.plus(Self { failing, findings: vec![finding], ..Self::default() });
+        }
+        if let Some(old) = &old {
+            unseen = unseen.plus(Self::abandoned(&new, old));
+        }
         let compare = |subject: Subject| sandbox.aside(compare(new.clone(), old.clone(), subject));
         let summaries = futures::stream::iter(subjects).map(compare).buffered(AT_ONCE);
         summaries.try_fold(unseen, async |sum, one| Ok(sum.plus(one?))).await
-    }
-
-    /// Subjects that the new version wants in an API version that only its own CRD will serve.
-    async fn unseen(new: &Preview, seen: &[Subject], old: &Preview) -> anyhow::Result<Self> {
-        let (current, mut unseen) = (old.candidates(None).await?, Self::default());
-        for kind in new.plugin.manifest.controllers.iter().map(|controller| &controller.subjects.kind) {
-            let is_other_version =
-                |(_, target): &&Subject| target.kind() != kind && target.kind().is(kind.group(), &kind.name);
-            let failing = current.iter().filter(is_other_version).count();
-            if failing > 0 && !seen.iter().any(|(_, target)| target.kind() == kind) {
-                let findings = vec![format!("{kind} is not served yet, so its subjects cannot be previewed")];
-                unseen = unseen.plus(Self { failing, findings, ..Self::default() });
-            }
-        }
-        Ok(unseen)
     }
 
     /// This is told of, and is no reason to hold a version back.

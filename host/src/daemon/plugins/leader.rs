@@ -1,6 +1,6 @@
 //! What the reconcilers of Plugins share for one term of the lease.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use tokio_util::sync::CancellationToken;
 
@@ -12,9 +12,9 @@ use super::{
     status::Status,
 };
 use crate::{
-    client::{Api, Client, Request, Write},
+    client::{Api, ApiError, Client, Request, Write},
     cluster::{Election, Regarding, create_event},
-    model::{Object, Part, Severity, marks, text::one_line},
+    model::{Object, Part, Severity, json::without_paths, marks, text::one_line},
 };
 
 pub(super) struct Leader {
@@ -25,12 +25,20 @@ pub(super) struct Leader {
     pub client: Client,
     /// Cancelled when the term ends.
     pub cancellation: CancellationToken,
+    outdated_crd: Once,
 }
 
 impl Leader {
     pub fn new(context: Arc<Context>, registry: Arc<Registry>, election: Election) -> Arc<Self> {
         let client = context.daemon.client.within(&election.term);
-        Arc::new(Self { context, registry, election, client, cancellation: CancellationToken::new() })
+        Arc::new(Self {
+            context,
+            registry,
+            election,
+            client,
+            cancellation: CancellationToken::new(),
+            outdated_crd: Once::new(),
+        })
     }
 
     /// Acts as the plugin's account, and only within the term.
@@ -49,7 +57,17 @@ impl Leader {
             return Ok(());
         }
         let write = Write::by("peapod").to(Part::Status);
-        let written = self.client.write(&target, Request::ReplaceStatus(&newest, &members), write).await;
+        let mut written = self.client.write(&target, Request::ReplaceStatus(&newest, &members), write).await;
+        // `helm upgrade` leaves the Plugin CRD as it was, and so without the fields of a later release.
+        let unknown = written.as_ref().err().map(ApiError::unknown_status_fields).unwrap_or_default();
+        if !unknown.is_empty() {
+            self.outdated_crd.call_once(|| {
+                let cure = "apply the chart's crds/ with `kubectl apply --server-side`";
+                tracing::warn!("the Plugin CRD lacks status.{}: {cure}", unknown[0]);
+            });
+            let known = without_paths(&members, &unknown);
+            written = self.client.write(&target, Request::ReplaceStatus(&newest, &known), write).await;
+        }
         informers.learn(&written.map_err(|error| error.fault(format_args!("update the status of {target}")))?);
 
         let before = Status::of(&newest).event();

@@ -77,6 +77,7 @@ impl Runner {
             egress: revision.egress.clone(),
             cancellation: self.cancellation.clone(),
             reconcile_timeout: revision.reconcile_timeout,
+            outdated_crds: Default::default(),
         });
         self.scheduler().serve(&serving);
         self.in_service = Some(InService { revision: revision.clone(), serving, settling_since: Some(Instant::now()) });
