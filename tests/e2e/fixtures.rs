@@ -171,3 +171,15 @@ fn the_shipped_fixtures_pass_in_memory_and_live_and_leave_nothing() {
     let namespaces: Vec<String> = writes.map(|entry| text(&entry["objectRef"]["namespace"]).to_owned()).collect();
     assert!(namespaces.len() > 100 && namespaces.iter().all(|namespace| namespace.starts_with("peapod-")));
 }
+
+#[test]
+fn a_uid_that_is_written_by_hand_is_kept_and_another_one_replaces_the_object() {
+    let bench = Bench::new();
+    let with_uid = |uid: &str| with(named("ConfigMap", "primary"), json!({"metadata": {"uid": uid}}));
+    let seeing = |uid: &str| json!({"status": {"seen": json!([uid]).to_string()}});
+    let steps = json!([{"apply": named("ConfigMap", "primary")}, {"expect": seeing("one")}, {"apply": with_uid("two")}, {"expect": seeing("two")}]);
+    let more = json!({"objects": [with_uid("one")], "expect": seeing("one"), "steps": steps});
+    succeed(
+        &mut bench.test(bench.fixture(json!([["metadata", named("ConfigMap", "primary"), "uid"], ["report"]]), more)),
+    );
+}

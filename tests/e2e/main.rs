@@ -5,6 +5,7 @@
 mod amendments;
 mod children;
 mod code_cache;
+mod coexistence;
 mod commands;
 mod credentials;
 mod faults;

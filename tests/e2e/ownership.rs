@@ -13,7 +13,10 @@ fn someone_elses_object_is_left_alone_until_it_is_adopted() {
 
     lab.direct(&subject, json!([["ensure", planned], ["ensure", config_map("later", "1")]]));
     let message = lab.await_reason(&subject, "NotOwned");
-    assert_contains(&message, "ConfigMap stranger/taken already exists and was not made by stranger-p/main: delete it");
+    assert_contains(
+        &message,
+        "ConfigMap stranger/taken already exists and was not made by stranger-p/main: give the child",
+    );
     lab.requests();
     assert_eq!(lab.get(&theirs), theirs);
     assert!(!lab.get(&config_map("later", "")).is_null(), "one refusal does not stop the rest");

@@ -189,3 +189,49 @@ fn follow_records_what_others_change_as_steps() {
     assert_eq!([recording.matches("- apply:").count(), recording.matches("- expect:").count()], [2, 3], "{recording}");
     succeed(peapod().args(["test", "out", "--plugin", "follow-p.wasm"]).current_dir(lab.file("")));
 }
+
+#[test]
+fn diff_says_nothing_of_a_crd_that_is_yet_to_come_and_fails_the_subjects_that_it_cannot_reach() {
+    let lab = Lab::new("moving");
+    let first = Puppet::new(&lab, "p", json!({}));
+    let report = differ(lab.peapod(&["diff", "-n", &lab.name]).arg(&first.file));
+    assert!(report.contains("subjects: 0, failing: 0") && !report.contains("spelling"), "{report}");
+
+    let mut host = lab.run(&[&first.file], &[]);
+    for name in ["a", "b"] {
+        lab.await_ready(&lab.create(first.subject(name, json!([]))));
+    }
+    host.stop();
+    let moved = first.edited(|manifest| {
+        manifest["controllers"][0]["for"]["apiVersion"] = json!("moving-p.test/v2");
+        let versions = manifest["crds"][0]["spec"]["versions"].as_array_mut().unwrap();
+        versions.push(with(versions[0].clone(), json!({"name": "v2", "storage": false})));
+    });
+    let report = differ(lab.peapod(&["diff", "--skip-crds"]).arg(&moved.file));
+    assert_contains(&report, "moving-p.test/v2 Puppet is not served yet, so its subjects cannot be previewed");
+    assert!(report.contains("failing: 2") && !report.contains("spelling"), "{report}");
+}
+
+#[test]
+fn a_recording_keeps_the_uids_that_the_plugin_goes_by_and_says_what_it_cannot_keep() {
+    let lab = Lab::new("identities");
+    let puppet = Puppet::new(&lab, "p", json!({"reads": [kind("ConfigMap")]}));
+    let (primary, _host) = (lab.create(config_map("primary", "1")), lab.run(&[&puppet.file], &[]));
+    let record = |field: &str| {
+        let steps = json!([["metadata", named("ConfigMap", "primary"), field], ["report"]]);
+        lab.await_ready(&lab.create(puppet.subject(&field.to_lowercase(), steps)));
+        let subject = format!("puppet/{}", field.to_lowercase());
+        let said = lab.peapod(&["record"]).arg(&puppet.file).args([&subject, "-n", &lab.name, "-o", field]).output();
+        succeed(lab.peapod(&["test", field, "--plugin"]).arg(&puppet.file));
+        (files(&lab.file(field)).remove(0), String::from_utf8(said.unwrap().stderr).unwrap())
+    };
+
+    let (recording, warnings) = record("uid");
+    let expected: Value = peapod_host::model::yaml::single(&recording).unwrap()["expect"]["status"].clone();
+    assert_eq!((expected, warnings.as_str()), (json!({"seen": json!([uid(&primary)]).to_string()}), ""));
+
+    let (recording, warnings) = record("resourceVersion");
+    for told in [recording, warnings] {
+        assert_contains(&told, "does not reproduce the cluster's decision: status.seen differs");
+    }
+}

@@ -25,6 +25,17 @@ fn a_plugin_of_contract_0_1_0_still_passes_its_fixtures_of_format_1() {
 }
 
 #[test]
+fn what_was_added_to_fixtures_and_clusters_after_0_1_0_is_still_read() {
+    let folder = project("tests/frozen/0.2.0");
+    let digest = sha256(&fs::read(folder.join("paused.fixture.yaml")).unwrap());
+    assert_eq!(
+        digest, "9d5eb6876225d1dfe51a143e5b3805a1055f12e1b6332bbd0567cffe741cbe14",
+        "this file is never made again: mend the host instead"
+    );
+    succeed(peapod().arg("test").arg(folder).arg("--plugin").arg(project("tests/frozen/0.1.0/plugin.wasm")));
+}
+
+#[test]
 fn the_names_that_are_written_into_clusters_never_change() {
     // printf 'names-p\0main\0names-p.test\0Puppet\0names\0s' | sha256sum | cut -c-32
     const ID: &str = "0577e36ba3d2d5ddb3f3b05486aa8af5";
@@ -58,6 +69,7 @@ fn the_names_that_are_written_into_clusters_never_change() {
         subject["metadata"]["annotations"],
         json!({holder: format!(r#"{{"notes":{{"k":"v"}},"owner":"{ID}"}}"#)})
     );
+    assert_eq!(subject["status"]["peapodJournals"], subject["metadata"]["annotations"]);
     assert!(managers(&child).contains(&manager) && managers(&subject).contains(&manager));
     assert!(managers(&amended).contains(&format!("peapod-amend:{ID}")));
 

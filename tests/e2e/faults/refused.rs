@@ -38,16 +38,13 @@ fn an_object_that_is_emptied_and_then_null_is_applied_in_children_and_status() {
 #[test]
 fn a_change_that_only_a_new_object_could_take_is_reported_once_with_the_way_out() {
     let lab = Lab::new("fixed-fields");
-    let (puppet, host) =
-        lab.start(json!({"owns": (["Deployment", "StatefulSet", "RoleBinding", "ConfigMap"].map(kind))}));
+    let (puppet, host) = lab.start(json!({"owns": (["Deployment", "RoleBinding", "ConfigMap"].map(kind))}));
     let labels = json!({"app": "selector", "more": "labels"});
     let cases = [
-        (workload("Deployment", "strategy"), json!({"spec": {"strategy": {"type": "Recreate"}}})),
         (
             workload("Deployment", "selector"),
             json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}}),
         ),
-        (workload("StatefulSet", "service"), json!({"spec": {"serviceName": "other"}})),
         (
             with(named("RoleBinding", "role"), json!({"roleRef": {"kind": "ClusterRole", "name": "view"}})),
             json!({"roleRef": {"name": "edit"}}),

@@ -100,7 +100,11 @@ fn a_plugin_serves_and_sees_only_its_namespaces() {
     let counts = json!({"total": 3, "ready": 2, "waiting": 0, "failing": 1});
     let status = lab.await_that(&plugin, |plugin| plugin["status"]["subjects"] == counts)["status"].clone();
     assert_eq!([&status["controllers"][0]["name"], &status["controllers"][0]["subjects"]], [&json!("main"), &counts]);
-    assert!(lab.get(&outsider)["status"].is_null());
+    assert_eq!(lab.get(&outsider)["status"], json!({"observedGeneration": -1}));
+
+    lab.patch(&straying, paused(true));
+    let counts = with(counts, json!({"failing": 0, "paused": 1}));
+    lab.await_that(&plugin, |plugin| plugin["status"]["subjects"] == counts);
 }
 
 #[test]
@@ -151,4 +155,37 @@ fn a_plugin_that_outgrows_its_cache_stops_alone_and_prunes_nothing() {
     site.prove(&greedy, "after");
     lab.await_ready(&parent);
     assert_eq!(lab.get(&child), child);
+}
+
+#[test]
+fn manifests_knows_how_every_built_in_kind_is_served() {
+    let site = Site::new("built-in");
+    let served = succeed(&mut site.lab.kubectl(&["api-resources", "--verbs=list,watch", "--no-headers"]));
+    let kinds = served.lines().filter_map(|line| match Vec::from_iter(line.split_whitespace())[..] {
+        [plural, .., api_version, namespaced, kind] => Some((plural, api_version, namespaced == "true", kind)),
+        _ => None,
+    });
+    let kinds = Vec::from_iter(kinds.filter(|(_, version, ..)| !version.contains('.') || version.contains(".k8s.io/")));
+    assert!(kinds.iter().any(|(.., kind)| *kind == "FlowSchema"), "{served}");
+
+    for kinds in kinds.chunks(30) {
+        let reads =
+            Value::from_iter(kinds.iter().map(|(_, version, _, kind)| json!({"apiVersion": version, "kind": kind})));
+        let image = site.publish(&Puppet::new(&site.lab, "p", json!({"reads": reads})));
+        let output =
+            site.registry.client("peapod").args(["manifests", &image, "--namespaces=a", "-o=rbac"]).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+        let objects = peapod_host::model::yaml::objects(&String::from_utf8(output.stdout).unwrap()).unwrap();
+        for (plural, _, namespaced, _) in kinds {
+            let grants = |role: &str| {
+                let roles = objects.iter().filter(|object| object.value["kind"] == role);
+                let mut rules = roles.flat_map(|role| role.value["rules"].as_array().unwrap());
+                rules.any(|rule| {
+                    rule["resources"].as_array().unwrap().contains(&json!(plural))
+                        && rule["verbs"].to_string().contains("list")
+                })
+            };
+            assert_eq!([grants("Role"), grants("ClusterRole")], [*namespaced, !namespaced], "{plural}");
+        }
+    }
 }

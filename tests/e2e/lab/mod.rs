@@ -15,6 +15,7 @@ mod requests;
 mod server;
 mod snapshot;
 mod usage;
+mod webhooks;
 
 use std::{
     path::{Path, PathBuf},

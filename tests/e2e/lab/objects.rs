@@ -27,7 +27,7 @@ pub fn kind(name: &str) -> Value {
         "Ingress" => "networking.k8s.io/v1",
         "Role" | "RoleBinding" | "ClusterRole" | "ClusterRoleBinding" => "rbac.authorization.k8s.io/v1",
         "Lease" => "coordination.k8s.io/v1",
-        "ValidatingWebhookConfiguration" => "admissionregistration.k8s.io/v1",
+        "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" => "admissionregistration.k8s.io/v1",
         "Plugin" => "peapod.dev/v1alpha1",
         "CustomResourceDefinition" => "apiextensions.k8s.io/v1",
         "BlueGreen" | "Cron" | "Greeting" | "IndexedJob" | "Monitor" | "Repository" | "ScrapeConfig" | "Tenant"
@@ -71,6 +71,11 @@ pub fn job(name: &str, image: &str) -> Value {
 /// Gives an object of any kind steps for a puppet.
 pub fn steered(object: Value, steps: Value) -> Value {
     with(object, json!({"metadata": {"annotations": {"puppet/steps": steps.to_string()}}}))
+}
+
+/// The patch that pauses a subject, or resumes it.
+pub fn paused(is_paused: bool) -> Value {
+    json!({"metadata": {"annotations": {"peapod.dev/paused": is_paused.then_some("true")}}})
 }
 
 pub fn roaming(kind_name: &str) -> Value {

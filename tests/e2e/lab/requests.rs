@@ -65,6 +65,10 @@ impl Lab {
         self.cluster.request("PATCH", &self.path(object), &patch).ok()
     }
 
+    pub fn try_replace(&self, object: &Value) -> Option<Value> {
+        self.cluster.request("PUT", &self.path(object), object).ok()
+    }
+
     /// Like [`Self::direct`], for steps with nulls in them, which a patch would drop.
     pub fn replace_steps(&self, subject: &Value, steps: Value) {
         self.patch(subject, steered(json!({"spec": {"steps": [steps.to_string()]}}), steps));

@@ -105,3 +105,56 @@ fn a_missing_language_is_named_in_one_line() {
         assert!(errors.contains(needed) && errors.lines().count() == 1, "{errors}");
     }
 }
+
+#[test]
+fn the_made_example_renders_the_input_back_and_each_departure_has_a_note() {
+    let lab = Lab::new("faithful");
+    let annotated = |object, annotations: Value| with(object, json!({"metadata": {"annotations": annotations}}));
+    let granted = ["app-settings", "demo-settings"];
+    let rules = json!([{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"], "resourceNames": granted}]);
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "demo-web"});
+    let autoscaler =
+        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "demo-web"}});
+    let unchanged = [
+        config_map("app-settings", "1"),
+        annotated(config_map("demo-settings", "1"), json!({"helm.sh/resource-policy": "keep"})),
+        with(named("Role", "demo-reader"), json!({"rules": rules})),
+        in_namespace(named("Role", "demo-auth"), "kube-system"),
+        with(autoscaler, json!({"spec": {"scaleTargetRef": target, "maxReplicas": 3}})),
+    ];
+    let hook = annotated(job("demo-install", "image"), json!({"helm.sh/hook": "post-install"}));
+    let departing = [
+        workload("Deployment", "demo-web"),
+        with(hook.clone(), json!({"spec": {"ttlSecondsAfterFinished": 0, "completions": 0}})),
+        with(named("ConfigMap", "demo-held"), json!({"metadata": {"finalizers": ["a.test/b"]}})),
+        named("ConfigMap", "demo-held"),
+    ];
+    save(&lab, "chart.yaml", &[&unchanged[..], &departing].concat());
+    let project = Project::new(&lab, &mut lab.peapod(&["new", "--from=chart.yaml"]));
+
+    let mut children = project.children("example.yaml");
+    let kept = children[1]["metadata"]["annotations"].as_object_mut().unwrap().remove("peapod.dev/prune");
+    let placed = unchanged.map(|object| with(json!({"metadata": {"namespace": "default"}}), object));
+    assert_eq!((&children[..placed.len()], kept), (&placed[..], Some(json!("keep"))));
+    for note in [
+        "ConfigMap app-settings keeps its fixed name",
+        "Deployment demo-web loses spec.replicas",
+        "Job demo-install loses spec.ttlSecondsAfterFinished",
+        "Job demo-install was a Helm hook",
+        "ConfigMap demo-held is planned without metadata.finalizers",
+        "ConfigMap demo-held is given twice",
+    ] {
+        assert_contains(&project.said, note);
+    }
+    fs::write(project.folder.join("twin.yaml"), project.read("example.yaml").replace("name: demo", "name: twin"))
+        .unwrap();
+    assert_eq!(project.children("twin.yaml")[2]["rules"][0]["resourceNames"], json!(["app-settings", "twin-settings"]));
+
+    // With no Pod to wait for, the Job is complete at once. One with a time to live shows that such Jobs are collected.
+    let _host = lab.run_with(peapod(), &[&project.folder], &[]);
+    lab.apply_example_in(&project.folder);
+    let first = lab.await_that(&hook, |live| condition(live, "Complete")["status"] == "True");
+    lab.await_gone(&lab.create(with(departing[1].clone(), json!({"metadata": {"name": "witness"}}))));
+    lab.requests();
+    assert_eq!(uid(&lab.get(&hook)), uid(&first));
+}

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod importing;
+mod moving;
 mod operators;
 mod scaffolds;
 

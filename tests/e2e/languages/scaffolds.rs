@@ -29,7 +29,7 @@ fn a_chart_comes_back_as_it_went_in(language: &str) {
     let example = json!({"apiVersion": format!("{}.test/v1", lab.name), "kind": "Shop", "metadata": {"name": "demo"}, "spec": spec});
     save(&lab, "shop.yaml", &[with(example.clone(), json!({"status": {"url": "g"}}))]);
 
-    let mut new = lab.peapod(&["new", "--lang", language, "--example=shop.yaml", "--from=-"]);
+    let mut new = lab.peapod(&["new", "--lang", language, "--example=shop.yaml", "--adopt", "--from=-"]);
     let project = Project::new(&lab, new.stdin(File::open(lab.file("rendered.yaml")).unwrap()));
     assert_contains(&project.said, "Pod demo-web-test-connection is left out");
     assert!(!project.mentions("correct-horse"));
@@ -41,7 +41,10 @@ fn a_chart_comes_back_as_it_went_in(language: &str) {
     };
     assert_eq!(comparable(project.children("example.yaml")), comparable(objects(&rendered)));
 
+    let (account, own_secret) =
+        (lab.create(named("ServiceAccount", "demo-web")), lab.create(secret("demo-web", "ours")));
     let _host = project.run(&lab);
+    assert_eq!((uid(&lab.get(&account)), &lab.get(&own_secret)["data"]), (uid(&account), &own_secret["data"]));
     let mut stored = spec.clone();
     stored.as_object_mut().unwrap().remove("later");
     assert_eq!(lab.get(&example)["spec"], stored);

@@ -4,6 +4,21 @@ use rustix::process::Signal;
 
 use super::{rig::PLUGINS, users::SUBJECTS, *};
 
+type Edit = fn(&mut Value);
+
+/// Of a list's key or a one-of in a website's children. The merge of each with the plan is invalid.
+const CONFLICTING_EDITS: [(&str, Edit); 4] = [
+    ("Service", |spec| spec["ports"][0]["port"] = json!(8081)),
+    ("Deployment", |spec| spec["template"]["spec"]["containers"][0]["ports"][0]["containerPort"] = json!(9)),
+    ("Deployment", |spec| {
+        spec["template"]["spec"]["containers"][0]["readinessProbe"] = json!({"exec": {"command": ["true"]}})
+    }),
+    ("Deployment", |spec| {
+        let volume = &mut spec["template"]["spec"]["volumes"][0];
+        *volume = json!({"name": volume["name"], "emptyDir": {}});
+    }),
+];
+
 #[derive(Default)]
 pub struct Mischief {
     /// Objects that no host may touch, as they were made.
@@ -16,6 +31,9 @@ impl Mischief {
     pub fn act(&mut self, rig: &mut Rig, rng: &mut Rng) {
         let (slot, lab, mut dice) = (rng.usize(..2), &rig.site.lab, rng.fork());
         let (child, drift) = child(rng);
+        if rng.u8(..4) == 0 {
+            return self.meddle(rig, rng);
+        }
         match rng.u8(..if rig.spares_hosts { 15 } else { 20 }) {
             0 | 1 => {
                 let drifted = lab.try_patch(&child, drift);
@@ -43,6 +61,34 @@ impl Mischief {
                 rig.hosts[1 - slot].signal(Signal::CONT);
             }
             _ => rig.proxies[slot].disturb(|_| Some(Fault::Drop)),
+        }
+    }
+
+    /// What people do by hand.
+    fn meddle(&mut self, rig: &Rig, rng: &mut Rng) {
+        let (lab, (kind, name)) = (&rig.site.lab, rng.choice(SUBJECTS).unwrap());
+        let subject = lab.get(&named(kind, name));
+        match rng.u8(..6) {
+            0 | 1 => drop(lab.try_patch(&named(kind, name), paused(!is_paused(&subject)))),
+            // A replace drops finalizers too. A subject that is deleted before they are back leaves its far children.
+            2 if ["Greeting", "Website", "ScrapeConfig"].contains(&kind) && !subject.is_null() => {
+                let metadata = json!({"metadata": {"resourceVersion": version(&subject)}, "spec": subject["spec"]});
+                lab.try_replace(&with(named(kind, name), metadata));
+            }
+            _ => {
+                let (child, edit) = rng.choice(CONFLICTING_EDITS).unwrap();
+                let mut live = lab.get(&named(child, rng.choice(["blog", "docs"]).unwrap()));
+                if !live.is_null() {
+                    edit(&mut live["spec"]);
+                    lab.try_replace(&live);
+                }
+            }
+        }
+    }
+
+    pub fn resume_all(&self, rig: &Rig) {
+        for (kind, name) in SUBJECTS {
+            rig.site.lab.try_patch(&named(kind, name), paused(false));
         }
     }
 
@@ -105,6 +151,10 @@ pub fn make_flaky(rig: &Rig, rng: &mut Rng) {
             rng.choice(faults).filter(|_| rng.u8(..one_in) == 0 && !(spares_leases && call.resource == "leases"))
         });
     }
+}
+
+fn is_paused(subject: &Value) -> bool {
+    subject["metadata"]["annotations"]["peapod.dev/paused"].is_string()
 }
 
 fn is_orphan(child: &Value) -> bool {

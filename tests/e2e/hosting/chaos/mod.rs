@@ -35,6 +35,7 @@ fn passes(rig: &mut Rig, seed: u64) -> bool {
             rig.await_requests(rng.usize(..6));
         }
         rig.heal();
+        mischief.resume_all(rig);
         mischief.withdraw(rig, false);
         users.finish(rig);
         mischief.collect_orphan(rig);

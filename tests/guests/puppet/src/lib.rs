@@ -71,6 +71,9 @@ fn run(steps: &Value, seen: &mut Vec<Value>) -> Option<Outcome> {
                     .map(|object| summary(object))
                     .collect(),
             ),
+            "own-status" => seen.push(parse(&observe::subject())["status"].take()),
+            // As a plugin does that must notice when an object has been replaced.
+            "metadata" => seen.push(parse(&observe::get(&reference(&step[1]))?)["metadata"][text(2)].take()),
             "served" => seen.push(observe::served(&kind(&step[1])).into()),
             "settings" => seen.push(parse(&observe::settings())),
             "now" => seen.push(observe::now().into()),
