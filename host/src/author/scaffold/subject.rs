@@ -13,8 +13,25 @@ use crate::model::{Kind, crd, schema, structural};
 
 /// The host keeps these in every status.
 const CONVENTIONAL: [&str; 3] = ["conditions", "observedGeneration", "phase"];
-/// Tried in turn against a string's pattern.
-const TEXTS: [&str; 8] = ["example", "1", "1m", "1Gi", "1.0.0", "v1.0.0", "example.com", "https://example.com"];
+/// Tried in turn against a string's pattern and format.
+const TEXTS: [&str; 16] = [
+    "example",
+    "1",
+    "1m",
+    "1Gi",
+    "1.0.0",
+    "v1.0.0",
+    "example.com",
+    "https://example.com",
+    "name@example.com",
+    "2026-01-01",
+    "192.0.2.1",
+    "192.0.2.0/24",
+    "2001:db8::1",
+    "02:00:00:00:00:01",
+    "00000000-0000-4000-8000-000000000000",
+    "ZXhhbXBsZQ==",
+];
 
 pub struct Subject {
     pub kind: Kind,
