@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test chaos soak fuzz lint image deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test chaos differential soak fuzz lint image deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -15,6 +15,10 @@ test:
 # Seeded runs under faults. SEEDS is one seed, or a range.
 chaos:
 	@SEEDS=$(or $(SEEDS),1-200) scripts/test --ignored --nocapture many_seeds
+
+# The offline checks of CRDs and objects against a real API server. SEEDS is one seed, or a range.
+differential:
+	@SEEDS=$(or $(SEEDS),1-100) scripts/test --ignored --nocapture offline_checks_agree_at_length
 
 # Churn and reloads, after which memory, descriptors and watches must have levelled off.
 soak:

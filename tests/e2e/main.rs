@@ -8,6 +8,7 @@ mod code_cache;
 mod coexistence;
 mod commands;
 mod credentials;
+mod differential;
 mod faults;
 mod finalizers;
 mod fixtures;
