@@ -75,6 +75,7 @@ impl<'a> Walk<'a> {
             let within = if is_partial { Place::Partial } else { Place::Closed };
             let checked = match (member_schema(schema, name), schema["additionalProperties"].as_bool()) {
                 (Some(Value::Null), _) => Ok(()),
+                _ if self.is_default && is_resource && name == "metadata" && member.is_null() => Ok(()),
                 (Some(schema), _) => self.check(schema, member, within),
                 // This allows any name, but no members in the value.
                 (None, Some(true)) => self.check(&Value::Null, member, within),
