@@ -37,7 +37,8 @@ fn find_schemas(schema: &Value, place: String, places: &mut Vec<String>) {
             ("properties", Value::Object(all)) => {
                 all.iter().for_each(|(name, inner)| descend(format!("/{name}"), inner))
             }
-            ("allOf" | "anyOf" | "oneOf", Value::Array(all)) => {
+            // The pair of types that spells out int-or-string stays as it is.
+            ("allOf" | "anyOf" | "oneOf", Value::Array(all)) if value[0]["type"].is_null() => {
                 all.iter().enumerate().for_each(|(index, inner)| descend(format!("/{index}"), inner));
             }
             _ => {}

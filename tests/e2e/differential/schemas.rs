@@ -37,8 +37,10 @@ pub fn any(dice: &Dice, depth: usize) -> Value {
     let extras = json!([alternatives(dice, &schema, 2), {"nullable": true}]);
     let schema = dice.sprinkle(schema, 12, json!([allowed]));
     let schema = dice.sprinkle(schema, 5, extras);
-    let default = json!([{"default": values::near(dice, &schema)}]);
-    dice.sprinkle(schema, 6, default)
+    let default = values::near(dice, &schema);
+    // The server checks a default's null in a field of any type, and then drops it. Offline it stays.
+    let may_differ = default.to_string().contains(":null") && schema.to_string().contains("preserve-unknown");
+    dice.sprinkle(schema, 6, json!([{"default": (!may_differ).then_some(default)}]))
 }
 
 fn scalar(dice: &Dice) -> Value {

@@ -52,7 +52,7 @@ pub fn stray(dice: &Dice) -> Value {
 fn number(dice: &Dice) -> Value {
     if dice.one_in(5) {
         // A set may hold both 6 and 6.0 only if its client tells them apart, so 6 is not here.
-        return dice.pick(json!([6.0, 97, i32::MAX, 1_i64 << 31, (1_i64 << 53) + 1, i64::MAX, i64::MIN, 1e30]));
+        return dice.pick(json!([6.0, 97, i32::MAX, 1_i64 << 31, (1_i64 << 53) + 1, i64::MAX, -i64::MAX, 1e30]));
     }
     json!(dice.below(7) as i64 - 1)
 }

@@ -75,7 +75,9 @@ fn is_duration(text: &str) -> bool {
 
 /// Symbols count as letters, and a name with no dot may have a hyphen only in second place.
 fn is_host_name(text: &str) -> bool {
-    let plain = text.replace(|c: char| !c.is_ascii(), "a").replace(['$', '+', '<', '=', '>', '^', '`', '|', '~'], "0");
+    let plain = text
+        .replace(|c: char| !c.is_ascii() && !c.is_numeric(), "a")
+        .replace(['$', '+', '<', '=', '>', '^', '`', '|', '~'], "0");
     text.len() <= 255
         && text.split('.').all(|label| label.len() <= 63)
         && finds!(r"(?i)^([a-z\d]-?[a-z\d]*|([a-z\d]([a-z\d-]*[a-z\d])?\.)+[a-z]{2,})$", &plain)

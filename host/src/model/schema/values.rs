@@ -33,13 +33,15 @@ impl<'a> Walk<'a> {
     }
 
     fn check_type(&mut self, schema: &Value, value: &Value, has_format: bool) -> Result<(), String> {
+        let is_text_or_list = value.is_string() || value.is_array();
         let (wanted, fit) = match schema["type"].as_str() {
             _ if value.is_null() && schema["nullable"] == true => return Ok(()),
             _ if schema[INT_OR_STRING] == true && !self.is_default => {
                 ("an integer or text", if value.is_string() { Fit::Yes } else { numbers::is_integer(value) })
             }
-            // The server overlooks a list where text of a format belongs.
+            // Beside a format, the server overlooks some wrong types.
             Some("string") | None if has_format && value.is_array() => return Ok(()),
+            Some("object" | "array" | "boolean") if has_format && self.is_default && is_text_or_list => return Ok(()),
             Some("object") => ("an object", value.is_object().into()),
             Some("array") => ("a list", value.is_array().into()),
             Some("string") => ("text", value.is_string().into()),
