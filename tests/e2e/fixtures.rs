@@ -132,7 +132,7 @@ fn a_fixture_that_cannot_fail_or_cannot_be_read_is_refused() {
         (changed(json!({"expect": {"childs": []}})), "\"childs\" cannot be expected"),
         (changed(json!({"waive": {"crash": ""}})), "give the reason"),
         (changed(json!({"subject": {"spec": 1}})), "spec must be an object"),
-        (changed(json!({"subject": {"metadata": {"labels": 1}}})), "metadata is malformed"),
+        (changed(json!({"subject": {"metadata": {"labels": 1}}})), "metadata.labels must be an object"),
         (changed(json!({"children": [{"kind": "ConfigMap"}]})), "children[0]: an object needs"),
         (
             changed(json!({"steps": [{"delete": named("ConfigMap", "x")}, {"expect": {}}]})),

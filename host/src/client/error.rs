@@ -148,9 +148,14 @@ impl ApiError {
         self.kind == ErrorKind::Conflict
     }
 
-    /// Whether the object was well formed, and a rule of its kind or of admission refused it.
+    /// Whether the server has judged the object itself, and will not have it.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.kind, ErrorKind::Invalid | ErrorKind::Denied | ErrorKind::Forbidden)
+    }
+
+    /// Whether the object was well formed, and a rule of its kind or a webhook refused it.
     pub fn is_failed_validation(&self) -> bool {
-        matches!(self.kind, ErrorKind::Invalid | ErrorKind::Denied) && self.code == Some(422)
+        self.kind == ErrorKind::Denied || (self.kind == ErrorKind::Invalid && self.code == Some(422))
     }
 
     /// Whether it says that a field cannot change. Not every kind says so in these words.

@@ -1,5 +1,7 @@
 //! What to tell the author of a plan that changes a fixed field. Following the advice never loses data.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::{
@@ -31,7 +33,7 @@ pub fn on_fixed_field(child: &Child, live: &Object) -> String {
     if let Some(size) = enlarged_to(&child.body, &stored).filter(|_| kind.is("", "PersistentVolumeClaim")) {
         return format!("it has a size of {size}, and a claim cannot shrink: plan at least that size");
     }
-    if kind.is("apps", "StatefulSet") {
+    if kind.is("apps", "StatefulSet") && would_find_its_pods_and_claims(&child.body["spec"], &stored["spec"]) {
         let namespace = key.namespace.as_deref().unwrap_or_default();
         let command = format!("kubectl --namespace {namespace} delete statefulset {} --cascade=orphan", key.name);
         return format!(
@@ -50,6 +52,14 @@ fn enlarged_to<'a>(planned: &Value, claim: &'a Value) -> Option<&'a str> {
     const SIZE: &str = "/spec/resources/requests/storage";
     let size = claim.pointer(SIZE)?;
     size.as_str().filter(|_| planned.pointer(SIZE).and_then(quantity::of) < quantity::of(size))
+}
+
+fn would_find_its_pods_and_claims(planned: &Value, stored: &Value) -> bool {
+    let claims = |spec: &Value| {
+        let templates = spec["volumeClaimTemplates"].as_array().into_iter().flatten();
+        HashSet::<_>::from_iter(templates.map(|template| template["metadata"]["name"].clone()))
+    };
+    planned["selector"] == stored["selector"] && claims(stored).is_subset(&claims(planned))
 }
 
 fn has_only_planned_keys(planned: &Value, stored: &Value) -> bool {

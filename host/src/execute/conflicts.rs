@@ -3,19 +3,25 @@
 //! To the server, a list item with a new key, or another member of a one-of, is an addition, and an apply keeps
 //! additions. The host takes those that are in the way from their managers, so that its next apply removes them.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use serde_json::Value;
 
-use super::writer::Writer;
+use super::{takeover::REPLICAS, writer::Writer};
 use crate::{
     client::{ApiError, ApiResult, Managed},
     engine::Child,
     model::{
         Object,
         field_set::FieldSet,
+        json::agrees,
         managed_fields::ManagedFields,
         merge::{Addition, merge},
+        merge_schema::MergeSchema,
+        text::one_line,
     },
 };
 
@@ -25,13 +31,16 @@ const MAX_DRY_RUNS: usize = 48;
 /// Undoes edits of list keys, which would otherwise leave both the edited item and the planned one. Returns the child.
 pub async fn take_rekeyed_items(writer: &mut Writer<'_>, child: &Child, live: Arc<Object>) -> ApiResult {
     let is_shared = live.writers().any(|manager| *manager.name != writer.owner.manager);
-    if !is_shared || !child.has_plan_of(&live) || !has_edited_item(&child.body, &live.value()) {
+    if !is_shared
+        || !child.has_plan_of(&live)
+        || !has_edited_item(MergeSchema::of_object(&child.body), &child.body, &live.value())
+    {
         return Ok(live);
     }
     let managed = writer.read_fields(&child.target, &live).await?;
     let additions = additions(writer, child, &managed);
     let rekeyed = Vec::from_iter(additions.iter().filter(|addition| addition.is_rekeyed));
-    writer.write_fields(&child.target, &managed, &taking(writer, child, &managed, &rekeyed)).await
+    take(writer, child, &managed, &rekeyed).await
 }
 
 /// After `refusal` of the plan's merge with `live`. Takes as few additions as will make it valid, and returns the child.
@@ -43,11 +52,34 @@ pub async fn take_conflicting_fields(
     refusal: &ApiError,
 ) -> ApiResult<Option<Arc<Object>>> {
     let managed = writer.read_fields(&child.target, live).await?;
-    let additions = additions(writer, child, &managed);
+    let mut additions = additions(writer, child, &managed);
+    additions.retain(|addition| !is_precious(addition, child, &managed));
     let mut search = Search { writer, child, managed: &managed, dry_runs: 0 };
     let Some(conflicting) = search.run(&additions, refusal).await? else { return Ok(None) };
-    let fields = taking(writer, child, &managed, &conflicting);
-    writer.write_fields(&child.target, &managed, &fields).await.map(Some)
+    take(writer, child, &managed, &conflicting).await.map(Some)
+}
+
+async fn take(writer: &mut Writer<'_>, child: &Child, managed: &Managed, additions: &[&Addition]) -> ApiResult {
+    for Addition { path, .. } in additions {
+        let step =
+            |step: &String| step.strip_prefix("f:").map_or_else(|| format!("[{}]", &step[2..]), |it| format!(".{it}"));
+        let field = String::from_iter(path.iter().map(step));
+        tracing::info!("{}", one_line(&format!("{field} of {} is in the way of the plan", *child.target)));
+    }
+    writer.write_fields(&child.target, managed, &taking(writer, child, managed, additions)).await
+}
+
+/// A workload's scale and others' data are never removed, even if the plan is refused because of them.
+fn is_precious(addition: &Addition, child: &Child, managed: &Managed) -> bool {
+    let field = FieldSet::of(&addition.path);
+    let scale = managed.fields.held_by(|entry| entry.subresource == "scale").union(&FieldSet::of(&REPLICAS));
+    if !child.target.kind().is_bulky() {
+        return !scale.under(&field).is_empty();
+    }
+    // A planned key may have been moved between the two.
+    let (parts, added) = (["data", "binaryData"], field.copy_from(&managed.object.value()));
+    let mut keys = parts.iter().filter_map(|part| added[part].as_object()).flat_map(|part| part.keys());
+    keys.any(|key| parts.iter().all(|part| child.body[part].get(key).is_none()))
 }
 
 struct Search<'a> {
@@ -95,6 +127,9 @@ impl Search<'_> {
 }
 
 fn additions(writer: &Writer<'_>, child: &Child, managed: &Managed) -> Vec<Addition> {
+    if managed.fields.is_unknown() {
+        return Vec::new();
+    }
     merge(&managed.object.value(), &managed.fields, &writer.owner.manager, &child.body).additions
 }
 
@@ -113,17 +148,18 @@ fn distance(addition: &Addition, refusal: &ApiError) -> usize {
     refusal.causes.iter().map(|cause| from(&cause.field)).min().unwrap_or_default()
 }
 
-/// A quick test that spares most corrections a request: whether an item differs in something that could be its key.
-fn has_edited_item(planned: &Value, live: &Value) -> bool {
-    let differs = |planned: &Value, live: &Value| {
-        let mut scalars = planned.as_object().into_iter().flatten().filter(|(_, it)| it.is_string() || it.is_number());
-        scalars.any(|(name, value)| live.get(name).is_some_and(|live| live != value))
-            || planned.get("protocol").is_none() && live.get("protocol").is_some_and(|protocol| protocol != "TCP")
-    };
+/// A quick test that spares most corrections a request: whether a list may have lost a planned item and gained another.
+fn has_edited_item(schema: MergeSchema<'_>, planned: &Value, live: &Value) -> bool {
     match (planned, live) {
-        (Value::Object(planned), _) => planned.iter().any(|(name, value)| has_edited_item(value, &live[name])),
-        (Value::Array(planned), Value::Array(live)) => {
-            planned.iter().zip(live).any(|(planned, live)| differs(planned, live) || has_edited_item(planned, live))
+        (Value::Object(planned), _) => {
+            planned.iter().any(|(name, value)| has_edited_item(schema.member(name), value, &live[name]))
+        }
+        (Value::Array(_), Value::Array(_)) if !schema.is_known() => !agrees(planned, live),
+        (Value::Array(planned), Value::Array(live)) if let Some(keys) = schema.list_keys(live) => {
+            let keyed: HashMap<_, _> = live.iter().map(|item| (keys.of(item), item)).collect();
+            let is_edited =
+                |item| keyed.get(&keys.of(item)).is_none_or(|live| has_edited_item(schema.items(), item, live));
+            planned.iter().any(is_edited)
         }
         _ => false,
     }

@@ -10,14 +10,21 @@ use crate::{client::ApiError, model::quantity};
 
 pub fn has_room_without(old: &Value, new: &Value, refusal: &ApiError) -> bool {
     let Some([requested, used, limited]) = figures(&refusal.message) else { return false };
-    // A quota may cover only one priority class.
-    let is_same_scope = new["spec"].get("priorityClassName") == old["spec"].get("priorityClassName");
+    let is_same_scope = scope(old) == scope(new);
     let fits = |resource: &str, requested: f64| {
         let (used, limit) = (*used.get(resource)?, *limited.get(resource)?);
         // Rounding must not refuse an exact fit.
         Some(used - usage(old, resource).min(used) + requested <= limit * (1.0 + 1e-12))
     };
     is_same_scope && requested.iter().all(|(resource, requested)| fits(resource, *requested) == Some(true))
+}
+
+/// What a quota may choose the Pods that it covers by.
+fn scope(object: &Value) -> (Option<&Value>, bool, bool) {
+    let spec = &object["spec"];
+    let asks = |container: &Value| ["requests", "limits"].iter().any(|side| container["resources"][side].is_object());
+    let is_best_effort = !spec["containers"].as_array().into_iter().flatten().any(asks);
+    (spec.get("priorityClassName"), spec["activeDeadlineSeconds"].is_null(), is_best_effort)
 }
 
 /// From `exceeded quota: NAME, requested: pods=1,cpu=2, used: pods=1,cpu=2, limited: pods=1,cpu=3`.
@@ -84,6 +91,8 @@ mod tests {
             let refusal =
                 ApiError::refused(403, format!("pods \"p\" is forbidden: exceeded quota: q, requested: {figures}"));
             assert_eq!(has_room_without(&pod(phase), &pod(phase), &refusal), expected, "{phase} {figures}");
+            let best_effort = json!({"kind": "Pod", "spec": {"containers": [{}]}});
+            assert!(!has_room_without(&best_effort, &pod(phase), &refusal), "{phase} {figures}");
         }
     }
 }

@@ -22,14 +22,18 @@ pub async fn remedy(writer: &mut Writer<'_>, child: &Child, live: &Object, refus
     if let Some(patch) = emptying_patch(child, live, &refusal) {
         return writer.edit(&child.target, live, patch).await.map(Remedy::Prepared);
     }
-    if !refusal.is_about_fixed_field() {
-        // Kinds word their fixed fields in many ways, so the server is asked whether it would take a new object.
-        if replacement::check(writer, child, live).await.is_err() {
-            return Err(refusal);
-        }
-        if let Some(prepared) = conflicts::take_conflicting_fields(writer, child, live, &refusal).await? {
-            return Ok(Remedy::Prepared(prepared));
-        }
+    // Kinds word their fixed fields in many ways, so the server is asked whether it would take a new object.
+    if replacement::check(writer, child, live).await.is_err() {
+        return Err(refusal);
+    }
+    if !refusal.is_about_fixed_field()
+        && let Some(prepared) = conflicts::take_conflicting_fields(writer, child, live, &refusal).await?
+    {
+        return Ok(Remedy::Prepared(prepared));
+    }
+    // A webhook may refuse every update for now, which says nothing about fixed fields.
+    if refusal.code != Some(422) {
+        return Err(refusal);
     }
     // If neither the plan nor the child has changed, admission rewrote the fixed field when the child was created.
     let is_unedited = live.writers().all(|manager| *manager.name == writer.owner.manager);

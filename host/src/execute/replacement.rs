@@ -23,18 +23,23 @@ pub async fn has_new_plan(writer: &mut Writer<'_>, child: &Child, live: &Object)
         return Ok(true);
     }
     let managed = writer.read_fields(&child.target, live).await?;
-    let (applied, stored) =
-        (managed.fields.held_by(|entry| entry.is_apply_of(&writer.owner.manager)), managed.object.value());
-    // Under its own name the server would answer only that the name is taken.
+    let applied = managed.fields.held_by(|entry| entry.is_apply_of(&writer.owner.manager));
+    let (stored, planned) = (managed.object.value(), admitted(writer, child).await?);
+    let mut keys = applied.child("f:data").steps().filter_map(|step| step.strip_prefix("f:"));
+    Ok(managed.fields.is_unknown() || keys.any(|key| planned["data"][key] != stored["data"][key]))
+}
+
+async fn admitted(writer: &Writer<'_>, child: &Child) -> ApiResult<Value> {
+    // Under its own name the server would answer only that the name is taken. A full quota refuses this one too.
     let mut twin = child.body.clone();
     merge_patch(&mut twin, &json!({"metadata": {"name": null, "generateName": "peapod-"}}));
-    let planned = match writer.dry_run(&child.target, Request::Create(&twin)).await {
-        Ok(admitted) => admitted.value(),
-        Err(error) if error.code.is_some_and(|code| code < 500) => twin,
-        Err(error) => return Err(error),
-    };
-    let mut keys = applied.child("f:data").steps().filter_map(|step| step.strip_prefix("f:"));
-    Ok(keys.any(|key| planned["data"][key] != stored["data"][key]))
+    for request in [Request::Create(&twin), Request::Apply { body: &child.body, force: true }] {
+        match writer.dry_run(&child.target, request).await {
+            Err(error) if error.is_refusal() || error.is_conflict() => {}
+            admitted => return Ok(admitted?.value()),
+        }
+    }
+    Ok(twin)
 }
 
 /// Whether the server would accept the child as a new object, once `live` had gone and freed what it holds.

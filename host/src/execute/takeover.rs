@@ -17,18 +17,26 @@ use crate::{
 };
 
 /// The field managers of tools that install manifests. The server gives the last to an object that had none.
-const INSTALLERS: [&str; 10] = [
+const INSTALLERS: [&str; 16] = [
+    "HashiCorp",
+    "Terraform",
     "argocd-application-controller",
     "argocd-controller",
     "helm",
     "helm-controller",
+    "kapp",
     "kubectl",
+    "kubectl-autoscale",
     "kubectl-client-side-apply",
     "kubectl-create",
+    "kubectl-expose",
     "kubectl-last-applied",
+    "kubectl-run",
     "kustomize-controller",
     "before-first-apply",
 ];
+/// Without it, a workload that is meant for an autoscaler would fall to one Pod.
+pub const REPLICAS: [&str; 2] = ["f:spec", "f:replicas"];
 
 /// Returns the child as it then is.
 pub async fn take_fields(writer: &mut Writer<'_>, child: &Child, live: Arc<Object>) -> ApiResult {
@@ -43,15 +51,18 @@ pub async fn take_fields(writer: &mut Writer<'_>, child: &Child, live: Arc<Objec
     }
     let managed = writer.read_fields(&child.target, &live).await?;
     let takeover = Takeover::new(child, owner, &managed, is_first_apply);
+    if !is_first_apply {
+        return writer.write_fields(&child.target, &managed, &takeover.planned()).await;
+    }
     // Whoever restores a child from a backup holds all its fields, those of its controllers too.
-    if is_first_apply && !owner.labelled(&live) {
-        let whole = takeover.whole();
-        // The plan may leave out a field that cannot be removed.
-        if whole.is_like(&takeover.planned()) || writer.would_apply(child, &managed, &whole).await? {
-            return writer.write_fields(&child.target, &managed, &whole).await;
+    let whole = (!owner.labelled(&live)).then(|| takeover.whole());
+    // The plan may leave out a field that cannot be removed. If it is invalid as it is, nothing is taken.
+    for fields in whole.into_iter().chain([takeover.planned()]) {
+        if fields.is_like(&managed.fields) || writer.would_apply(child, &managed, &fields).await? {
+            return writer.write_fields(&child.target, &managed, &fields).await;
         }
     }
-    writer.write_fields(&child.target, &managed, &takeover.planned()).await
+    Ok(managed.object)
 }
 
 struct Takeover<'a> {
@@ -69,7 +80,7 @@ impl<'a> Takeover<'a> {
         let writers = || fields.0.iter().filter(|entry| entry.subresource.is_empty());
         let overlaps = writers()
             .filter(|entry| !is_by_hand(entry) && !marks::is_any_host_manager(&entry.manager))
-            .map(|entry| (entry.fields.present_in(&child.body).len(), entry.manager.as_str()));
+            .map(|entry| (entry.fields.leaves().present_in(&child.body).len(), entry.manager.as_str()));
         let is_unknown = is_first_apply && !writers().any(|entry| INSTALLERS.contains(&entry.manager.as_str()));
         let creator = overlaps.max().filter(|(overlap, _)| is_unknown && *overlap > 0).map(|(_, manager)| manager);
         let applied = fields.held_by(|entry| entry.is_apply_of(&owner.manager));
@@ -79,13 +90,8 @@ impl<'a> Takeover<'a> {
     /// All that the maker holds, but for what is too costly to lose by an oversight.
     fn whole(&self) -> ManagedFields {
         let secret_data = self.child.target.kind().is_secret().then_some(&["f:data"][..]);
-        // Without replicas, a workload that is meant for an autoscaler would fall to one Pod.
-        let spared: [&[&str]; 4] = [
-            &["f:spec", "f:replicas"],
-            &["f:metadata", "f:finalizers"],
-            &["f:metadata", "f:ownerReferences"],
-            &["f:status"],
-        ];
+        let spared: [&[&str]; 4] =
+            [&REPLICAS, &["f:metadata", "f:finalizers"], &["f:metadata", "f:ownerReferences"], &["f:status"]];
         let spared =
             spared.into_iter().chain(secret_data).fold(FieldSet::default(), |all, path| all.union(&FieldSet::of(path)));
         self.take(|entry| match self.is_maker(entry) {

@@ -229,7 +229,7 @@ async fn a_childs_options_and_what_has_its_name_choose_the_requests() {
             &adopt,
             false,
             Some(json!({"apply": version("theirs")})),
-            "apply a, get a, get s, get a, patch a, apply a: Done",
+            "apply a, get a, get s, get a, patch a, patch a, apply a: Done",
         ),
     ];
     for (options, is_made, step, expected) in cases {

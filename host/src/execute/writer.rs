@@ -5,9 +5,7 @@ use std::{collections::HashMap, fmt, sync::Arc};
 use serde_json::{Value, json};
 
 use crate::{
-    client::{
-        Api, ApiError, ApiResult, CREATE_ONLY, ErrorKind, Managed, Request, Write, is_gone, metadata_patch, optional,
-    },
+    client::{Api, ApiError, ApiResult, CREATE_ONLY, Managed, Request, Write, is_gone, metadata_patch, optional},
     engine::{Amendment, Child, Decision, Part, Permitted},
     model::{Fault, Object, Owner, Stamp, Target, json::Members, managed_fields::ManagedFields, status::Occasion},
 };
@@ -172,9 +170,7 @@ impl<'a> Writer<'a> {
     pub async fn would_apply(&self, child: &Child, live: &Managed, fields: &ManagedFields) -> ApiResult<bool> {
         let patch = live.apply_as_patch(fields, &self.owner.manager, &child.body);
         match self.dry_run(&child.target, Request::Merge(&patch)).await {
-            Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::Denied | ErrorKind::Forbidden) => {
-                Ok(false)
-            }
+            Err(error) if error.is_refusal() => Ok(false),
             reply => reply.map(|_| true),
         }
     }

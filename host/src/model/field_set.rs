@@ -63,6 +63,11 @@ impl FieldSet {
         Self::new(self.is_member && !other.is_member, self.each(|step, own| own.difference(other.child(step))))
     }
 
+    /// Without the objects and items that only lead to other fields.
+    pub fn leaves(&self) -> Self {
+        Self::new(self.is_member && self.children.is_empty(), self.each(|_, own| own.leaves()))
+    }
+
     /// The fields that are one of `roots`, or lie within one.
     pub fn under(&self, roots: &Self) -> Self {
         if roots.is_member {

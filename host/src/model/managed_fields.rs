@@ -43,6 +43,11 @@ impl ManagedFields {
         Ok(serde_json::from_str::<Object>(object)?.metadata.fields)
     }
 
+    /// The server tracks none for an object whose list has been cleared.
+    pub fn is_unknown(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn held_by(&self, chosen: impl Fn(&Entry) -> bool) -> FieldSet {
         self.0.iter().filter(|entry| chosen(entry)).fold(FieldSet::default(), |all, entry| all.union(&entry.fields))
     }

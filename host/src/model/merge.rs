@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use super::{
     field_set::{FieldSet, item_step},
-    json::{Members, agrees},
+    json::Members,
     managed_fields::ManagedFields,
+    quantity,
 };
 
 pub(crate) struct Merged {
@@ -99,7 +100,9 @@ impl Merger {
         let mut is_missing = vec![true; plan.len()];
         counterparts.iter().flatten().for_each(|index| is_missing[*index] = false);
         let (mut planned, mut places) = (plan.to_vec(), Vec::new());
-        for (position, (item, counterpart)) in live.iter().zip(counterparts).enumerate() {
+        // The index of the planned item that belongs at this place.
+        let mut expected = 0;
+        for (item, counterpart) in live.iter().zip(counterparts) {
             let step = item_step(item, keys);
             let held = held.child(&step);
             self.path.push(step);
@@ -107,11 +110,13 @@ impl Merger {
                 Some(index) => {
                     planned[index] = self.planned(item, &plan[index], held);
                     places.push(None);
+                    expected = index + 1;
                 }
                 None if held.ours.is_member && !held.theirs.is_member => {}
                 None => {
-                    let is_in_its_place = held.theirs.is_member && is_missing.get(position) == Some(&true);
-                    let is_rekeyed = is_in_its_place && agrees_but_for(keys, &plan[position], item);
+                    let is_in_its_place = held.theirs.is_member && is_missing.get(expected) == Some(&true);
+                    let is_rekeyed = is_in_its_place && is_alike(&plan[expected], item, keys, live.len() == plan.len());
+                    expected += usize::from(is_rekeyed);
                     places.push(Some(self.addition(item, held, is_rekeyed)));
                 }
             }
@@ -152,10 +157,24 @@ fn counterparts(live: &[Value], plan: &[Value], keys: &[String], held: Held<'_>)
     live.iter().zip(exact).map(defaulted).collect()
 }
 
-fn agrees_but_for(keys: &[String], planned: &Value, live: &Value) -> bool {
-    let agree =
-        |members: &Members| members.iter().all(|(name, value)| keys.contains(name) || agrees(value, &live[name]));
-    planned.as_object().is_some_and(agree)
+/// An item that has only its key is like any other, so it counts only if its list has no further addition.
+fn is_alike(planned: &Value, live: &Value, keys: &[String], is_only_addition: bool) -> bool {
+    let Some(members) = planned.as_object() else { return false };
+    let mut rest = members.iter().filter(|(name, _)| !keys.contains(name)).peekable();
+    (rest.peek().is_some() || is_only_addition) && rest.all(|(name, value)| resembles(value, &live[name]))
+}
+
+/// The server leaves out empty values and respells quantities, and others may have added to a list.
+fn resembles(planned: &Value, live: &Value) -> bool {
+    match planned {
+        Value::Object(members) => members.iter().all(|(name, value)| resembles(value, &live[name])),
+        Value::Array(items) => {
+            let mut rest = live.as_array().into_iter().flatten();
+            items.iter().all(|item| rest.any(|live| resembles(item, live)))
+        }
+        _ if live.is_null() => planned == "" || planned == 0 || planned == false,
+        _ => planned == live || quantity::of(planned).is_some_and(|amount| Some(amount) == quantity::of(live)),
+    }
 }
 
 #[cfg(test)]

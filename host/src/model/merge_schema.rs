@@ -46,6 +46,10 @@ impl<'a> MergeSchema<'a> {
         self.inner(|node| &node["items"])
     }
 
+    pub fn is_known(self) -> bool {
+        self.node.is_some()
+    }
+
     pub fn is_atomic_map(self) -> bool {
         self.node.is_some_and(|node| node["x-kubernetes-map-type"] == "atomic")
     }

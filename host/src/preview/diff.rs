@@ -1,7 +1,7 @@
 //! What a version of a plugin would change.
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Difference, Preview, Subject, dry_run::DryRun, hold};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     engine::decide,
     execute::{Memory, WriteOptions, carry_out},
     fixture::{Recorder, hide, without_marks},
-    model::{Fault, LAST_APPLIED, Outcome, crd, marks},
+    model::{Fault, LAST_APPLIED, Outcome, crd, json::merge_patch, marks},
 };
 
 /// No value of a Secret is left in it.
@@ -64,10 +64,15 @@ impl Preview {
 
 /// The differences that a person would care about.
 fn visible(differences: Vec<Difference>) -> Vec<Difference> {
-    let quiet = |Difference { target, before, after }| Difference {
-        target,
-        before: without_noise(before),
-        after: without_noise(after),
+    let quiet = |Difference { target, before, after }| {
+        let owner = |object: &Value| object["metadata"]["annotations"].get(marks::MANAGED_BY).cloned();
+        // An adoption may change nothing else.
+        let adopter = owner(&after).filter(|_| !before.is_null() && owner(&before).is_none());
+        let mut after = without_noise(after);
+        if let Some(adopter) = adopter {
+            merge_patch(&mut after, &json!({"metadata": {"annotations": {marks::MANAGED_BY: adopter}}}));
+        }
+        Difference { target, before: without_noise(before), after }
     };
     differences.into_iter().map(quiet).filter(|difference| difference.before != difference.after).collect()
 }

@@ -1,5 +1,7 @@
 //! An adopted child behaves as if the host had made it.
 
+use std::collections::BTreeSet;
+
 use super::*;
 
 fn variables(names: &[&str]) -> Value {
@@ -89,8 +91,9 @@ fn what_the_plan_leaves_out_goes_as_diff_has_shown_unless_that_is_costly_or_impo
     let subject = lab.create(puppet.subject("s", plans.iter().map(|plan| json!(["ensure", plan, adopt()])).collect()));
     let managers = lab.get(&web)["metadata"]["managedFields"][0].take();
     let report = differ(lab.peapod(&["diff", "-n", &lab.name]).arg(&puppet.file));
-    let removed = Vec::from_iter(report.lines().filter_map(|line| line.strip_prefix("    - ")).map(str::trim));
-    assert_eq!(removed, ["- name: FORGOTTEN", r#"value: "1""#, "observedGeneration: -1"], "{report}");
+    let removed = BTreeSet::from_iter(report.lines().filter_map(|line| line.strip_prefix("    - ")).map(str::trim));
+    assert_eq!(removed, ["- name: FORGOTTEN", r#"value: "1""#, "observedGeneration: -1"].into(), "{report}");
+    assert_eq!(report.matches("+     peapod.dev/managed-by: ").count(), plans.len(), "{report}");
     assert!(lab.get(&web)["metadata"]["managedFields"].as_array().unwrap().contains(&managers));
 
     let _host = lab.run(&[&puppet.file], &[]);
@@ -123,4 +126,23 @@ fn a_dropped_field_goes_from_a_child_that_is_still_shared_or_was_restored() {
     let data =
         subjects.map(|(subject, name, options)| replan(&lab, &subject, &config_map(name, "1"), options)["data"].take());
     assert_eq!(data, [json!({"key": "1"}), json!({"key": "1", "theirs": "1"})]);
+}
+
+#[test]
+fn an_adoption_that_is_refused_takes_nothing_and_a_controller_is_never_taken_for_the_maker() {
+    let lab = Lab::new("adopted-later");
+    let (puppet, _host) = lab.start(json!({"owns": [kind("Deployment"), kind("Service")]}));
+    kubectl_with(&lab, &["apply"], &deployment("web", variables(&["A", "FORGOTTEN"])));
+    let (web, other) = (deployment("web", variables(&["A"])), json!({"app": "other"}));
+    let selector = json!({"selector": {"matchLabels": other}, "template": {"metadata": {"labels": other}}});
+    let subject =
+        lab.create(puppet.subject("s", json!([["ensure", with(web.clone(), json!({"spec": selector})), adopt()]])));
+    lab.await_reason(&subject, "Rejected");
+    assert!(!lab.get(&web).to_string().contains("peapod"));
+    assert_eq!(variable_names(&replan(&lab, &subject, &web, adopt())), ["A"]);
+
+    let door = service("door", json!({"ports": [{"port": 80}]}));
+    kubectl_with(&lab, &["create", "--field-manager=kubectl-edit"], &door);
+    kubectl_with(&lab, &["annotate", "--field-manager=balancer", "pool=a"], &door);
+    assert_eq!(replan(&lab, &subject, &door, adopt())["metadata"]["annotations"]["pool"], "a");
 }

@@ -51,6 +51,8 @@ fn a_stateful_set_is_to_be_deleted_without_its_pods_and_claims() {
     let data =
         [named("Pod", "db-0"), named("PersistentVolumeClaim", "data-db-0")].map(|object| lab.await_present(&object));
 
+    let renamed = json!({"volumeClaimTemplates": [{"metadata": {"name": "other"}, "spec": storage}]});
+    assert_contains(&refusal(&lab, &subject, &with(database.clone(), json!({"spec": renamed}))), "it may hold data");
     let message =
         refusal(&lab, &subject, &with(database.clone(), json!({"spec": {"podManagementPolicy": "Parallel"}})));
     let command = message.split_once("`kubectl ").unwrap().1.split_once('`').unwrap().0;

@@ -127,3 +127,35 @@ fn a_default_that_no_one_holds_gives_way_and_an_invalid_plan_removes_nothing() {
     lab.await_reason(&subject, "Rejected");
     assert_eq!(replan(&lab, &subject, &web, json!({}))["spec"]["minReadySeconds"], 5);
 }
+
+#[test]
+fn an_edit_that_only_a_webhook_minds_is_undone_but_never_at_the_cost_of_others_data() {
+    let lab = Lab::new("minded-edits");
+    let (puppet, _host) = lab.start(json!({"owns": [kind("ConfigMap")]}));
+    let _webhook = lab.deny_config_maps(|map| {
+        let has_both =
+            map["data"]["key"].is_string() && (map["immutable"] == false || map["data"]["rival"].is_string());
+        has_both.then_some((400, "choose one"))
+    });
+    let child = config_map("c", "1");
+    let subject = making(&lab, &puppet, &child, json!({}));
+    for edit in [json!({"immutable": false}), json!({"binaryData": {"key": "MQ=="}})] {
+        lab.patch(&child, with(edit, json!({"data": {"key": null, "theirs": "1"}})));
+        let live = lab.await_that(&child, |live| live["data"] == json!({"key": "1", "theirs": "1"}));
+        assert!(live["immutable"].is_null() && live["binaryData"].is_null(), "{live}");
+    }
+
+    lab.patch(&child, json!({"data": {"key": null, "rival": "1"}}));
+    assert!(lab.await_reason(&subject, "Rejected").ends_with("choose one"));
+    assert_eq!(lab.get(&child)["data"], json!({"rival": "1", "theirs": "1"}));
+}
+
+#[test]
+fn a_renamed_container_does_not_stay_as_a_twin_although_the_server_has_respelt_it() {
+    let lab = Lab::new("renamed");
+    let (puppet, _host) = lab.start(json!({"owns": [kind("Deployment")]}));
+    let web = deployment("web", json!({"resources": {"limits": {"cpu": "1000m"}}, "workingDir": "", "args": []}));
+    making(&lab, &puppet, &web, json!({}));
+    let sidecar = change("/spec/template/spec/containers/0", json!({"name": "sidecar", "image": "other"}));
+    assert_undone(&lab, &web, &sidecar, &change("/spec/template/spec/containers/1/name", json!("renamed")));
+}

@@ -118,7 +118,7 @@ fn the_made_example_renders_the_input_back_and_each_departure_has_a_note() {
     let unchanged = [
         config_map("app-settings", "1"),
         annotated(config_map("demo-settings", "1"), json!({"helm.sh/resource-policy": "keep"})),
-        with(named("Role", "demo-reader"), json!({"rules": rules})),
+        with(named("Role", "demo-reader"), json!({"rules": rules, "metadata": {"labels": {"app": "demo-reader"}}})),
         in_namespace(named("Role", "demo-auth"), "kube-system"),
         with(autoscaler, json!({"spec": {"scaleTargetRef": target, "maxReplicas": 3}})),
     ];

@@ -40,8 +40,7 @@ fn a_release_moves_with_no_restart_and_then_a_dropped_field_goes(name: &str, ins
     }
     let preview = differ(&mut shell(&documented("peapod diff")));
     let changed = Vec::from_iter(preview.lines().filter(|line| line.starts_with("    - ")));
-    let is_bookkeeping =
-        |line: &&str| ["meta.helm.sh/", "annotations:", "observedGeneration"].iter().any(|it| line.contains(it));
+    let is_bookkeeping = |line: &&str| ["meta.helm.sh/", "observedGeneration"].iter().any(|it| line.contains(it));
     assert!(changed.len() > 2 && changed.iter().all(is_bookkeeping), "{preview}");
 
     let _host = lab.run(&[&folder], &[]);

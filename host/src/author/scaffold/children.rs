@@ -210,7 +210,7 @@ impl Converter<'_> {
             let redacted = self.secrets.redact(text);
             if redacted != text {
                 self.found
-                    .insert(format!("has a Secret's value in {}, now [redacted]: refer to the Secret", path.join(".")));
+                    .insert(format!("has a Secret's value in {}, now [redacted]: refer to the Secret, or put it back if it is only the same word", path.join(".")));
             }
             return Code::text(&redacted);
         }

@@ -26,7 +26,7 @@ use self::{
 };
 use super::{COMPONENT_FILE, Language};
 use crate::model::{
-    Key, Kind,
+    Key, Kind, Prune,
     text::{is_dns_label, is_object_name, size},
     yaml,
 };
@@ -87,7 +87,13 @@ impl Project {
         };
         let mut notes = Vec::new();
         let mut blueprint = Blueprint::new(name_of(folder)?, inputs, &mut notes)?;
-        blueprint.children.list.iter_mut().for_each(|child| child.options.adopt = adopts);
+        for child in blueprint.children.list.iter_mut().filter(|_| adopts) {
+            child.options.adopt = true;
+            // The plugin cannot make its values again.
+            if child.kind.is_secret() {
+                child.options.prune = Some(Prune::Keep);
+            }
+        }
         let mut files = (dialect.files)(&blueprint);
         files.extend([
             ("README.md", blueprint.readme(dialect)),

@@ -25,8 +25,11 @@ impl Names {
         let labelled = INSTANCE_LABELS
             .iter()
             .filter_map(|key| objects.iter().find_map(|object| object["metadata"]["labels"][key].as_str()));
-        let mut stems = example.into_iter().chain(labelled).chain(commonest_beginning(names()));
-        let stem = stems.find(|stem| is_dns_name(stem) && names().any(|name| after(stem, name).is_some()));
+        let share = |stem: &str| names().filter(|name| after(stem, name).is_some()).count();
+        // Of equals the last wins, which is the first of the labels.
+        let guesses = commonest_beginning(names()).into_iter().chain(labelled.rev());
+        let guess = guesses.filter(|stem| is_dns_name(stem)).max_by_key(|stem| share(stem));
+        let stem = example.filter(|stem| is_dns_name(stem) && share(stem) > 0).or(guess.filter(|stem| share(stem) > 0));
         Self { stem: stem.map(str::to_owned), known }
     }
 
