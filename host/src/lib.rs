@@ -13,6 +13,7 @@ pub mod egress;
 pub mod engine;
 pub mod execute;
 pub mod fixture;
+mod memory;
 pub mod model;
 pub mod oci;
 pub mod preview;

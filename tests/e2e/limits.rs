@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use crate::lab::*;
+use crate::lab::{wasm::*, *};
 
 fn capped(folder: &tempfile::TempDir, arguments: &[&str]) -> Command {
     let mut capped = isolated(Command::new("bash"));
@@ -85,26 +85,11 @@ fn a_call_past_a_limit_is_ended_within_the_caps() {
     }
 }
 
-/// A section of a WebAssembly binary. Its sizes are in a padded form of LEB128.
-fn section(id: u8, count: Option<usize>, item: &[u8]) -> Vec<u8> {
-    let number =
-        |value: usize| [0, 7, 14, 21].map(|shift| (value >> shift) as u8 & 0x7f | if shift < 21 { 0x80 } else { 0 });
-    let body = count.map_or(item.to_vec(), |count| [&number(count)[..], &item.repeat(count)].concat());
-    [&[id][..], &number(body.len()), &body].concat()
-}
-
-fn component(module_sections: &[Vec<u8>], more: &[u8]) -> Vec<u8> {
-    let module = [&b"\0asm\x01\0\0\0"[..], &module_sections.concat()].concat();
-    [&b"\0asm\x0d\0\x01\0"[..], &section(1, None, &module), more].concat()
-}
-
 #[test]
 fn a_compiler_that_runs_out_of_memory_takes_only_itself_down() {
     let folder = tempfile::tempdir().unwrap();
-    // A valid component of many empty functions. The child inherits the lower cap.
-    let functions =
-        [section(1, Some(1), b"\x60\0\0"), section(3, Some(500_000), b"\0"), section(10, Some(500_000), b"\x02\0\x0b")];
-    fs::write(folder.path().join("costly.wasm"), component(&functions, &[])).unwrap();
+    fs::write(folder.path().join("costly.wasm"), component(&empty_functions(500_000), &[])).unwrap();
+    // The child inherits the lower cap.
     let mut capped = isolated(Command::new("bash"));
     capped.args(["-c", r#"ulimit -d 80000 && exec "$0" inspect costly.wasm"#, env!("CARGO_BIN_EXE_peapod")]);
     assert_contains(&fail(capped.current_dir(&folder), 1), "memory limit of 2 GiB");

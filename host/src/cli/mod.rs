@@ -93,7 +93,7 @@ impl Cli {
             Command::Pull(pull) => block_on(pull.run()),
             Command::Manifests(manifests) => block_on(manifests.run()),
             Command::Run(run) => {
-                crate::daemon::heap::confine();
+                crate::memory::heap::confine();
                 block_on(run.run())
             }
             Command::Completions(completions) => completions.run(),

@@ -13,7 +13,11 @@ use super::{
 use crate::{
     author::Source,
     daemon::{Admin, FlightRecorder, Host, files, plugins},
-    model::text::{is_dns_label, parse_duration},
+    memory::{Shares, cgroup_limit},
+    model::{
+        quantity,
+        text::{is_dns_label, parse_duration},
+    },
 };
 
 /// What a Plugin object says for itself.
@@ -49,6 +53,9 @@ pub struct Run {
     /// The time that one reconcile may take, with all its requests and writes [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     reconcile_timeout: Option<Duration>,
+    /// The memory that the host and its compilers must stay within [default: the limit of its cgroup]
+    #[arg(long, value_name = "SIZE", value_parser = parse_host_memory)]
+    host_memory_limit: Option<usize>,
     #[command(flatten)]
     settings: SettingsArgs,
     #[command(flatten)]
@@ -91,7 +98,10 @@ impl Run {
             client = self.cluster.connect() => client?,
             () = &mut shutdown => return Ok(()),
         };
-        let host = Host { client, sandbox: self.loader.sandbox.start()?, admin, flight_recorder };
+        let shares = self.host_memory_limit.or_else(cgroup_limit).map(Shares::of);
+        shares.inspect(|shares| tracing::info!("keeping plugins within {}", shares.name()));
+        let sandbox = self.loader.sandbox.start_within(shares.unwrap_or(Shares::UNLIMITED))?;
+        let host = Host { client, sandbox, admin, flight_recorder };
         if !files.sources.is_empty() {
             return files::serve(host, files, self.reconcile_timeout, shutdown).await;
         }
@@ -122,6 +132,12 @@ impl Run {
             egress: self.egress.start()?.into(),
         })
     }
+}
+
+fn parse_host_memory(text: &str) -> Result<usize, &'static str> {
+    let bytes = quantity::parse(text).map(|bytes| bytes as usize);
+    let sensible = 32 << 20..Shares::UNLIMITED.limit;
+    bytes.filter(|bytes| sensible.contains(bytes)).ok_or("write a size such as 512Mi or 2Gi, from 32Mi and below 2Ti")
 }
 
 fn parse_shard(text: &str) -> Result<String, &'static str> {

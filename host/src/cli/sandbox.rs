@@ -14,6 +14,7 @@ use clap::Args;
 use super::registry::{RegistryArgs, progress};
 use crate::{
     author::{Fetcher, Source},
+    memory::Shares,
     model::text::{parse_duration, parse_size},
     oci::Image,
     sandbox::{Limits, Plugin, Sandbox},
@@ -49,6 +50,10 @@ impl SandboxArgs {
     }
 
     pub fn start(&self) -> Result<Arc<Sandbox>> {
+        self.start_within(Shares::UNLIMITED)
+    }
+
+    pub fn start_within(&self, shares: Shares) -> Result<Arc<Sandbox>> {
         let guests = tokio::runtime::Builder::new_multi_thread()
             .worker_threads(threads(8))
             .thread_name("guest")
@@ -56,7 +61,7 @@ impl SandboxArgs {
             .build()?;
         // They last as long as the process, and a runtime cannot be dropped from within another.
         let guests = Box::leak(Box::new(guests)).handle().clone();
-        Sandbox::new(own_binary()?, self.cache(), guests)
+        Sandbox::within(shares, own_binary()?, self.cache(), guests)
     }
 
     fn cache(&self) -> Option<PathBuf> {

@@ -18,8 +18,10 @@ use super::{
 use crate::model::{Kind, Object, Resource, Version};
 
 const PAGE_SIZE: usize = 250;
-/// A page is held whole before any budget sees it, and each of these can have 1 MiB.
+/// Each of these can have 1 MiB.
 const BULKY_PAGE_SIZE: usize = 50;
+/// A page is held whole before any budget sees it. A larger one is asked for again, with fewer objects.
+const PAGE_BYTES: usize = 4 << 20;
 const HEADERS: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const HEADER: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
@@ -36,7 +38,13 @@ pub(crate) struct Page {
     pub objects: Vec<Arc<Object>>,
     /// The same on every page of one list.
     pub version: Version,
-    pub next: Option<String>,
+    pub next: Option<Next>,
+}
+
+pub(crate) struct Next {
+    token: String,
+    /// How many objects like the last page's would fill half of a page.
+    fitting: usize,
 }
 
 pub(crate) enum WatchEvent {
@@ -76,9 +84,10 @@ struct Line<'a> {
 
 impl Collection<'_> {
     /// The first page, or the one that `next` of the page before names.
-    pub async fn page(&self, next: Option<String>) -> ApiResult<Page> {
+    pub async fn page(&self, next: Option<Next>) -> ApiResult<Page> {
         let is_bulky = self.has_bodies && self.resource.kind.is_bulky();
-        self.list(if is_bulky { BULKY_PAGE_SIZE } else { PAGE_SIZE }, &next.unwrap_or_default()).await
+        let Next { token, fitting } = next.unwrap_or(Next { token: String::new(), fitting: PAGE_SIZE });
+        self.list(fitting.clamp(1, if is_bulky { BULKY_PAGE_SIZE } else { PAGE_SIZE }), &token).await
     }
 
     /// The version that the server's storage has reached.
@@ -96,19 +105,25 @@ impl Collection<'_> {
         Ok(WatchStream { kind: self.resource.kind.clone(), body, unread: Vec::new(), line: 0..0 })
     }
 
-    async fn list(&self, limit: usize, next: &str) -> ApiResult<Page> {
-        let path = self.path().param("limit", limit).param("continue", next);
-        let text = self.client.text(path.into_string(), if self.has_bodies { JSON } else { HEADERS }).await?;
+    async fn list(&self, mut limit: usize, token: &str) -> ApiResult<Page> {
+        let accept = if self.has_bodies { JSON } else { HEADERS };
+        let text = loop {
+            let path = self.path().param("limit", limit).param("continue", token).into_string();
+            // This also ends it for a server that does not page.
+            if limit == 1 {
+                break self.client.text(path, accept).await?;
+            }
+            match self.client.text_up_to::<PAGE_BYTES>(path, accept).await? {
+                Some(text) => break text,
+                None => limit = limit.div_ceil(5),
+            }
+        };
         let List { metadata, items } = serde_json::from_str(&text).map_err(ApiError::unreadable)?;
-        Ok(Page {
-            objects: items
-                .into_iter()
-                .flatten()
-                .map(|item| parse(&self.resource.kind, item))
-                .collect::<ApiResult<_>>()?,
-            version: Version(metadata.resource_version),
-            next: Some(metadata.r#continue).filter(|next| !next.is_empty()),
-        })
+        let objects = items.into_iter().flatten().map(|item| parse(&self.resource.kind, item));
+        let objects = objects.collect::<ApiResult<Vec<_>>>()?;
+        let next = Next { token: metadata.r#continue, fitting: objects.len().max(1) * PAGE_BYTES / 2 / text.len() };
+        let next = Some(next).filter(|next| !next.token.is_empty());
+        Ok(Page { objects, version: Version(metadata.resource_version), next })
     }
 
     fn path(&self) -> Path {

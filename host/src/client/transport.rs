@@ -8,6 +8,7 @@ use http::{
     header::{ACCEPT, CONTENT_TYPE, RETRY_AFTER},
     request::Builder,
 };
+use http_body_util::BodyExt;
 use kube::client::Body;
 use lru::LruCache;
 use serde::de::DeserializeOwned;
@@ -115,6 +116,26 @@ impl Client {
 
     pub(super) async fn text(&self, path: String, accept: &'static str) -> ApiResult<String> {
         self.shared.bulk.take(self.exchange(Request::get(path).header(ACCEPT, accept), String::new())).await
+    }
+
+    /// `None` if the reply is longer.
+    pub(super) async fn text_up_to<const BYTES: usize>(
+        &self,
+        path: String,
+        accept: &'static str,
+    ) -> ApiResult<Option<String>> {
+        let read = |mut body: Body| async move {
+            let mut bytes = Vec::new();
+            while let Some(frame) = body.frame().await {
+                bytes.extend_from_slice(&frame.map_err(explain)?.into_data().unwrap_or_default());
+                if bytes.len() > BYTES {
+                    return Ok(None);
+                }
+            }
+            String::from_utf8(bytes).map(Some).map_err(ApiError::unanswered)
+        };
+        let request = Request::get(path).header(ACCEPT, accept);
+        self.shared.bulk.take(self.send_with_retries(request, Bytes::new(), read)).await
     }
 
     /// Asks the server a question, for which `question` is an object that is not stored.

@@ -13,9 +13,11 @@ use super::{
     bodies::Bodies,
     informer::{Event, Events, Informer, Source},
     reflector::Reflector,
+    total::Total,
 };
 use crate::{
     client::{Api, Client},
+    memory::Shares,
     model::{Fault, Kind, Lock, Object, Reason, Target, crd},
 };
 
@@ -26,6 +28,7 @@ pub struct Cache {
     informers: Lock<Index>,
     /// Each watch takes a file descriptor, and the lease needs one too.
     max_watches: usize,
+    total: Arc<Total>,
     bodies: Lock<Bodies>,
     /// The kinds whose absence deserves no warning.
     optional: Lock<HashSet<Kind>>,
@@ -79,14 +82,15 @@ impl Index {
 
 impl Cache {
     /// The events of all its informers come through the one channel.
-    pub(crate) fn start(client: Client, max_watches: usize) -> (Arc<Self>, Events) {
+    pub(crate) fn start(client: Client, max_watches: usize, shares: Shares) -> (Arc<Self>, Events) {
         let (events, receiver) = mpsc::unbounded_channel();
         let cache = Self {
             client,
             events,
             informers: Lock::default(),
             max_watches,
-            bodies: Lock::default(),
+            total: Total::new(shares),
+            bodies: Lock::new(Bodies::new(shares.bodies)),
             optional: Lock::default(),
         };
         (cache.into(), receiver)
@@ -149,7 +153,7 @@ impl Cache {
 
     fn start_informer(&self, index: &mut Index, source: Source, is_optional: bool) -> Arc<SharedInformer> {
         let of_kind = index.by_kind.entry(source.kind.clone()).or_default();
-        let mut reflector = Reflector::new(Informer::new(source, self.events.clone()));
+        let mut reflector = Reflector::new(Informer::new(source, self.events.clone()), self.total.join());
         reflector.is_optional = is_optional;
         let reflector = Arc::new(reflector);
         let (running, client) = (reflector.clone(), self.client.clone());

@@ -18,6 +18,7 @@ use crate::{
         Api, Client, Request, Write,
         compat::{Reply, Server},
     },
+    memory::Shares,
     model::{Delta, Event, Fault, Key, Kind, Manifest, Object, Target},
 };
 
@@ -30,7 +31,7 @@ pub trait Listener: Send + Sync {
 
 impl Cache {
     pub fn new(client: Client, listener: Arc<dyn Listener>) -> Arc<Self> {
-        let (cache, mut events) = Self::start(client.clone(), usize::MAX);
+        let (cache, mut events) = Self::start(client.clone(), usize::MAX, Shares::UNLIMITED);
         client.spawn(async move {
             while let Some(InformerEvent { source, deltas, availability_changed }) = events.recv().await {
                 let filter = if source.selector.is_empty() { Filter::Everything } else { Filter::Children };

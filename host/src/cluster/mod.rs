@@ -19,6 +19,7 @@ mod release;
 mod search;
 #[cfg(test)]
 mod tests;
+mod total;
 mod view;
 mod world;
 

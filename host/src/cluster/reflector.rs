@@ -10,7 +10,7 @@ use tokio::{
     time::{Instant, interval, sleep, timeout},
 };
 
-use super::{budget::Meter, informer::Informer, outage::Outage};
+use super::{budget::Meter, informer::Informer, outage::Outage, total::Part};
 use crate::{
     client::{Api, ApiError, ApiResult, Client, Collection, ErrorKind, WatchEvent, WatchStream},
     model::{Fault, Reason, Resource, Store, Version},
@@ -26,6 +26,7 @@ const EVICTED_FOR: Duration = Duration::from_secs(120);
 pub(super) struct Reflector {
     pub informer: Informer,
     pub meter: Arc<Meter>,
+    part: Arc<Part>,
     /// Its kind may be missing with no warning.
     pub is_optional: bool,
     relist: Notify,
@@ -35,7 +36,10 @@ pub(super) struct Reflector {
 
 enum End {
     Failed(ApiError),
+    /// For the budgets of all plugins that use it.
     TooLarge,
+    /// The host is out of memory for watches, and this is the largest.
+    Largest(Fault),
 }
 
 impl From<ApiError> for End {
@@ -45,10 +49,11 @@ impl From<ApiError> for End {
 }
 
 impl Reflector {
-    pub fn new(informer: Informer) -> Self {
+    pub fn new(informer: Informer, part: Arc<Part>) -> Self {
         Self {
             informer,
             meter: Arc::default(),
+            part,
             is_optional: false,
             relist: Notify::new(),
             redefined: Notify::new(),
@@ -104,12 +109,19 @@ impl Reflector {
             sleep(REDEFINITION).await;
         };
         let Err(end) = tokio::select! {
-            end = self.list_and_watch(collection, outage) => end,
+            biased;
+            fault = self.part.must_go(&source.kind) => Err(End::Largest(fault)),
             () = redefined => return,
+            end = self.list_and_watch(collection, outage) => end,
         };
         match end {
             End::Failed(error) => self.fail(Some(resource), &error, outage).await,
-            End::TooLarge => self.evict(resource).await,
+            End::TooLarge => {
+                let advice = "raise limits.cache in the Plugin, or narrow its namespaces";
+                let message = format!("caching {} exceeds the plugin's budget: {advice}", resource.kind);
+                self.evict(resource, Reason::LimitExceeded.because(message)).await;
+            }
+            End::Largest(fault) => self.evict(resource, fault).await,
         }
     }
 
@@ -145,12 +157,18 @@ impl Reflector {
 
     async fn list(&self, collection: Collection<'_>) -> Result<Version, End> {
         let start = self.informer.start_list();
-        let (mut objects, mut bytes, mut next) = (Vec::new(), 0, None);
+        let (mut objects, mut bytes, mut unstored, mut next) = (Vec::new(), 0, 0, None);
         loop {
             let page = collection.page(next).await?;
-            bytes += page.objects.iter().map(|object| object.bytes()).sum::<usize>();
-            objects.extend(page.objects);
-            self.check_size(bytes)?;
+            for object in page.objects {
+                // What has not changed since the last list is held only once.
+                let stored = self.informer.peek(|store| store.get(&object.key));
+                let stored = stored.filter(|stored| stored.json() == object.json());
+                bytes += object.bytes();
+                unstored += if stored.is_some() { 0 } else { object.bytes() };
+                objects.push(stored.unwrap_or(object));
+            }
+            self.check_size(bytes, unstored).await?;
             next = page.next;
             if next.is_some() {
                 continue;
@@ -159,6 +177,7 @@ impl Reflector {
                 return Err(ApiError::refused(405, "its server does not support watches").into());
             }
             self.informer.listed(start, collection.resource.clone(), objects, page.version.clone());
+            self.part.resize(self.informer.peek(Store::bytes));
             return Ok(page.version);
         }
     }
@@ -185,26 +204,35 @@ impl Reflector {
             };
             *version = object.version.clone();
             self.informer.observed(object, exists);
-            self.check_size(0)?;
+            self.check_size(0, 0).await?;
         }
     }
 
-    fn check_size(&self, listed_bytes: usize) -> Result<(), End> {
-        let bytes = self.informer.peek(Store::bytes).max(listed_bytes);
-        if self.meter.admit(bytes) { Ok(()) } else { Err(End::TooLarge) }
+    /// During a list, `listed` bytes have come, of which `unstored` are not in the store too.
+    async fn check_size(&self, listed: usize, unstored: usize) -> Result<(), End> {
+        let stored = self.informer.peek(Store::bytes);
+        if !self.meter.admit(stored.max(listed)) {
+            return Err(End::TooLarge);
+        }
+        if !self.part.resize(stored + unstored) {
+            // Lets the largest watch go, which may be this one.
+            tokio::task::yield_now().await;
+        }
+        Ok(())
     }
 
-    async fn evict(&self, resource: Arc<Resource>) {
-        let advice = "raise limits.cache in the Plugin, or narrow its namespaces";
-        let message = format!("caching {} exceeds the plugin's budget: {advice}", resource.kind);
+    async fn evict(&self, resource: Arc<Resource>, fault: Fault) {
         let joined = self.joined.notified();
-        self.informer.evict(resource, Reason::LimitExceeded.because(message));
+        self.informer.evict(resource, fault);
         self.meter.admit(0);
+        self.part.resize(0);
         let _ = timeout(EVICTED_FOR, joined).await;
     }
 
     async fn fail(&self, resource: Option<Arc<Resource>>, error: &ApiError, outage: &mut Outage) {
         let kind = &self.informer.source.kind;
+        // The pages of a list that broke off have gone.
+        self.part.resize(self.informer.peek(Store::bytes));
         match error.kind {
             // The server answers so whenever a version has expired, and for a moment when a kind is new or has changed.
             ErrorKind::Expired | ErrorKind::TooManyRequests if outage.failures < QUIET_RETRIES => outage.pause().await,

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     engine::{Permitted, Query, Read, World},
+    memory,
     model::{Fault, Kind, Object, OwnerId, Reason, Resource, Target, rbac::Access, text::size},
 };
 
@@ -111,6 +112,7 @@ async fn bodies(
     while let Some(body) = fetches.try_next().await? {
         // A body can be newer than the metadata that matched.
         if let Some(body) = body.filter(|body| query.selector.matches(&body.labels)) {
+            memory::charge(body.json().len()).await?;
             bytes += body.json().len();
             bodies.push(body);
         }

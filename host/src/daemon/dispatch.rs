@@ -7,8 +7,8 @@ use tokio::{
     time::{sleep, sleep_until, timeout},
 };
 
-use super::{heap, shared::Daemon, worker};
-use crate::cluster::Events;
+use super::{shared::Daemon, worker};
+use crate::{cluster::Events, memory::heap};
 
 /// How long writes in progress may take once the host is told to stop.
 const GRACE: Duration = Duration::from_secs(10);

@@ -19,7 +19,7 @@ pub struct Host {
 
 impl Host {
     pub(super) fn start(&self, reconcile_timeout: Option<Duration>) -> (Arc<Daemon>, Events) {
-        let (cache, events) = Cache::start(self.client.clone(), open_files::max_watches());
+        let (cache, events) = Cache::start(self.client.clone(), open_files::max_watches(), self.sandbox.shares());
         let daemon = Arc::new(Daemon {
             client: self.client.clone(),
             sandbox: self.sandbox.clone(),

@@ -6,7 +6,6 @@ mod admin;
 mod controllers;
 mod dispatch;
 pub mod files;
-pub mod heap;
 mod host;
 mod logs;
 mod metrics;
@@ -27,5 +26,5 @@ mod subjects;
 mod worker;
 
 pub use self::{admin::Admin, host::Host};
-// Its first exported path.
-pub use crate::preview::flight_recorder::FlightRecorder;
+// Their first exported paths.
+pub use crate::{memory::heap, preview::flight_recorder::FlightRecorder};

@@ -9,6 +9,7 @@ use super::{
     reads::{Reader, Seen},
 };
 use crate::{
+    memory::Charge,
     model::{
         Condition, Controller, Event, Fault, Manifest, Object, Outcome, Owner, Plan, Reason, Secrets, Target, journal,
         json::{drop_nulls, without},
@@ -53,6 +54,8 @@ pub struct Decision {
     pub usage: Option<Usage>,
     /// For messages that arise while the decision is carried out.
     pub secrets: Secrets,
+    /// The memory that the plan is counted as.
+    _charge: Option<Arc<Charge>>,
 }
 
 impl Decision {
@@ -137,6 +140,8 @@ pub(crate) async fn decide_reserved(
 ) -> Option<Decision> {
     let pause = Pause::of(&case);
     let (occasion, export) = if pause.is_some() { (Occasion::Hold, None) } else { case.occasion()? };
+    // Other callers keep one decision while they wait for the next, which must not wait for its memory.
+    let charge = reservation.as_ref().map(|reservation| reservation.charge.clone());
     // Before the clock is read.
     if export.is_some() && reservation.is_none() {
         reservation = Some(case.plugin.reserve().await);
@@ -215,6 +220,7 @@ pub(crate) async fn decide_reserved(
         reads,
         log: log.into_iter().map(|line| Line { text: secrets.redact(&line.text), ..line }).collect(),
         secrets,
+        _charge: charge,
     })
 }
 

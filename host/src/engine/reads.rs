@@ -13,6 +13,7 @@ use super::{
     gate::{Gate, Verb},
 };
 use crate::{
+    memory,
     model::{Fault, Kind, Object, Reason, Reference, Secrets, Target, http, journal::Journal, json::Members, status},
     sandbox::{Observer, Randomness},
 };
@@ -21,6 +22,8 @@ use crate::{
 const MAX_READS: usize = 10_000;
 /// Of Secrets, whose values must be learned so that they can be masked.
 const YIELD_AFTER_BYTES: usize = 128 << 10;
+/// The object, and the forms in which its values are masked.
+const SECRET_COPIES: usize = 2;
 
 pub struct Reader {
     pub case: Case,
@@ -110,7 +113,11 @@ impl Reader {
     }
 
     /// Notes what the call is about to be given. An epoch cannot interrupt the host, so this yields by itself.
-    async fn show(&self, kind: &Kind, objects: &[Arc<Object>]) {
+    async fn show(&self, kind: &Kind, objects: &[Arc<Object>]) -> Result<(), Fault> {
+        if kind.is_bulky() {
+            let copies = if kind.is_secret() { SECRET_COPIES } else { 1 };
+            memory::charge(copies * objects.iter().map(|object| object.json().len()).sum::<usize>()).await?;
+        }
         let mut bytes = 0;
         for object in objects {
             self.note_seen(kind, object);
@@ -120,6 +127,7 @@ impl Reader {
                 tokio::task::yield_now().await;
             }
         }
+        Ok(())
     }
 
     fn note_seen(&self, kind: &Kind, object: &Arc<Object>) {
@@ -143,7 +151,7 @@ impl Observer for Reader {
     async fn children(&self, kind: Kind) -> Result<Vec<Arc<Object>>, Fault> {
         let mut children = self.labelled(&kind).await?;
         children.retain(|child| self.case.owner.owns(child));
-        self.show(&kind, &children).await;
+        self.show(&kind, &children).await?;
         Ok(children)
     }
 
@@ -151,7 +159,7 @@ impl Observer for Reader {
         let target = self.gate().object(Verb::Read, &reference).await?;
         self.track(Read::Object(target.reference()))?;
         let object = self.case.world.get(&target).await?;
-        self.show(&reference.kind, object.as_slice()).await;
+        self.show(&reference.kind, object.as_slice()).await?;
         Ok(object)
     }
 
@@ -160,7 +168,7 @@ impl Observer for Reader {
         let query = self.gate().query(kind, namespace.as_deref(), selector).await?;
         self.track(Read::Selection((*query).clone()))?;
         let objects = self.case.world.select(&query).await?;
-        self.show(&query.kind, &objects).await;
+        self.show(&query.kind, &objects).await?;
         Ok(objects)
     }
 

@@ -20,10 +20,15 @@ const EXTENSION: &str = "blob";
 pub struct BlobCache(pub Option<PathBuf>);
 
 impl BlobCache {
-    pub async fn get(&self, digest: &Digest) -> Option<Vec<u8>> {
+    /// A file of more than `limit` bytes cannot be the right one, and is not read.
+    pub async fn get(&self, digest: &Digest, limit: usize) -> Option<Vec<u8>> {
         self.touch(digest);
         let (path, digest) = (self.path(digest)?, digest.clone());
-        spawn_blocking(move || fs::read(path).ok().filter(|bytes| Digest::of(bytes) == digest)).await.ok()?
+        let read = move || {
+            fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= limit as u64)?;
+            fs::read(path).ok().filter(|bytes| Digest::of(bytes) == digest)
+        };
+        spawn_blocking(read).await.ok()?
     }
 
     pub async fn put(&self, digest: &Digest, bytes: Vec<u8>) -> anyhow::Result<Vec<u8>> {
@@ -53,6 +58,7 @@ fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
     sweep(folder, EXTENSION)?;
     let mut file = tempfile::NamedTempFile::with_suffix_in(format!(".{EXTENSION}"), folder)?;
     file.write_all(bytes)?;
+    file.as_file().sync_all()?;
     file.persist(path)?;
     Ok(())
 }

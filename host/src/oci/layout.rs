@@ -33,7 +33,7 @@ pub struct Listing {
     manifests: Option<Vec<Value>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Descriptor {
     pub media_type: String,

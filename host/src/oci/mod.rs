@@ -10,6 +10,7 @@ mod push;
 mod remote;
 mod request;
 mod retry;
+mod room;
 mod routes;
 mod signature;
 pub(crate) mod source;
@@ -17,10 +18,12 @@ pub(crate) mod source;
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use tokio::time::Instant;
 
+pub(crate) use self::room::{Room, TooLarge};
 use self::{
     blob_cache::BlobCache,
-    layout::{Listing, MAX_DOCUMENT_BYTES},
+    layout::{Descriptor, Listing, MAX_DOCUMENT_BYTES},
     remote::Remote,
 };
 pub use self::{
@@ -30,7 +33,10 @@ pub use self::{
     routes::{Mirror, Routes},
     signature::{PublicKey, Unverified},
 };
-use crate::sandbox::Plugin;
+use crate::{
+    memory::{Grant, Shares},
+    sandbox::Plugin,
+};
 
 /// Hears how many bytes have moved, and of how many.
 pub type Progress = Arc<dyn Fn(usize, usize) + Send + Sync>;
@@ -62,17 +68,23 @@ impl Registries {
     }
 
     pub async fn pull(&self, pull: Pull<'_>) -> Result<Artifact> {
+        Ok(self.pull_into(&Room::new(Shares::UNLIMITED), pull).await?.0)
+    }
+
+    /// Waits for room before it reads the component. The grant should last as long as the component does.
+    pub(crate) async fn pull_into(&self, room: &Room, pull: Pull<'_>) -> Result<(Artifact, Grant)> {
         if let Some(digest) = pull.image.digest.clone().filter(|_| pull.keys.is_empty() && !pull.insist)
             && let Some(layer) = self.cached_layer(&digest).await
-            && let Some(wasm) = self.blobs.get(&layer).await
+            && let grant = room.take(layer.size).await?
+            && let Some(wasm) = self.blobs.get(&layer.digest, layer.size).await
         {
-            return Ok(Artifact { digest, wasm });
+            return Ok((Artifact { digest, wasm }, grant));
         }
         let mut failure: Option<anyhow::Error> = None;
         for source in self.routes.sources(pull.image) {
             let remote = Remote::new(source, "pull", pull.credentials, &self.routes)?;
-            match (self.in_time(self.pull_from(&remote, &pull)).await, failure) {
-                (Ok(artifact), _) => return Ok(artifact),
+            match (self.pull_from(&remote, room, &pull).await, failure) {
+                (Ok(pulled), _) => return Ok(pulled),
                 (Err(error), None) => failure = Some(error),
                 (Err(error), Some(earlier)) => {
                     failure = Some(error.context(format!("after a mirror failed ({earlier:#})")))
@@ -88,46 +100,65 @@ impl Registries {
         let ((config, manifest), remote) =
             (layout::describe(plugin), Remote::new(image.clone(), "pull,push", &Credentials::Docker, &self.routes)?);
         let digest = Digest::of(manifest.as_bytes());
-        self.in_time(push::push(&remote, [config.into(), wasm.into()], manifest.into(), progress)).await?;
+        self.in_time(Instant::now(), push::push(&remote, [config.into(), wasm.into()], manifest.into(), progress))
+            .await?;
         Ok(digest)
     }
 
     /// Keeps an artifact that is still running from being swept off the disk.
     pub async fn keep(&self, digest: &Digest) {
-        self.cached_layer(digest).await.iter().for_each(|layer| self.blobs.touch(layer));
+        self.cached_layer(digest).await.iter().for_each(|layer| self.blobs.touch(&layer.digest));
     }
 
-    async fn pull_from(&self, remote: &Remote, pull: &Pull<'_>) -> Result<Artifact> {
+    async fn pull_from(&self, remote: &Remote, room: &Room, pull: &Pull<'_>) -> Result<(Artifact, Grant)> {
+        let began = Instant::now();
+        let (digest, layer) = self.in_time(began, self.resolve(remote, pull)).await?;
+        let spent = began.elapsed();
+        // The wait for room is not the registry's fault.
+        let grant = room.take(layer.size).await?;
+        let wasm = self.in_time(Instant::now() - spent, self.component(remote, &layer, pull.progress)).await?;
+        Ok((Artifact { digest, wasm }, grant))
+    }
+
+    /// The manifest's digest, and the layer that it names.
+    async fn resolve(&self, remote: &Remote, pull: &Pull<'_>) -> Result<(Digest, Descriptor)> {
         let Image { registry, digest: pinned, .. } = &remote.image;
-        let wrong_bytes = || format!("{registry} sent bytes that do not match their digest: push the plugin again");
         let name = pinned.as_ref().map_or_else(|| remote.image.tag_or_latest().into(), Digest::to_string);
         let manifest = remote.get(&format!("manifests/{name}"), MAX_DOCUMENT_BYTES, None).await?;
         let manifest = manifest
             .with_context(|| format!("{registry} has no such artifact as {name}: check the name and the tag"))?;
         let (digest, listing) = (Digest::of(&manifest), Listing::parse(&manifest));
-        ensure!(pinned.as_ref().is_none_or(|pinned| *pinned == digest), wrong_bytes());
-        let listing = listing?;
-        let layer = listing.component()?;
+        ensure!(pinned.as_ref().is_none_or(|pinned| *pinned == digest), wrong_bytes(registry));
+        let layer = listing?.component()?.clone();
         if !pull.keys.is_empty() {
             signature::verify(remote, &digest, pull.keys).await?;
         }
         self.blobs.put(&digest, manifest).await?;
-        if let Some(wasm) = self.blobs.get(&layer.digest).await {
-            return Ok(Artifact { digest, wasm });
+        Ok((digest, layer))
+    }
+
+    async fn component(&self, remote: &Remote, layer: &Descriptor, progress: Option<&Progress>) -> Result<Vec<u8>> {
+        if let Some(wasm) = self.blobs.get(&layer.digest, layer.size).await {
+            return Ok(wasm);
         }
-        let wasm = remote.get(&format!("blobs/{}", layer.digest), layer.size, pull.progress).await?;
+        let registry = &remote.image.registry;
+        let wasm = remote.get(&format!("blobs/{}", layer.digest), layer.size, progress).await?;
         let wasm = wasm.with_context(|| format!("{registry} has lost its component: push the plugin again"))?;
-        ensure!(Digest::of(&wasm) == layer.digest, wrong_bytes());
-        Ok(Artifact { digest, wasm: self.blobs.put(&layer.digest, wasm).await? })
+        ensure!(Digest::of(&wasm) == layer.digest, wrong_bytes(registry));
+        self.blobs.put(&layer.digest, wasm).await
     }
 
-    async fn cached_layer(&self, digest: &Digest) -> Option<Digest> {
-        Some(Listing::parse(&self.blobs.get(digest).await?).ok()?.component().ok()?.digest.clone())
+    async fn cached_layer(&self, digest: &Digest) -> Option<Descriptor> {
+        Listing::parse(&self.blobs.get(digest, MAX_DOCUMENT_BYTES).await?).ok()?.component().ok().cloned()
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    async fn in_time<T>(&self, began: Instant, work: impl Future<Output = Result<T>>) -> Result<T> {
         let deadline = self.routes.deadline;
         let late = |_| anyhow!("the registry was not done within {deadline:?}: check it, or raise --registry-timeout");
-        tokio::time::timeout(deadline, work).await.map_err(late)?
+        tokio::time::timeout_at(began + deadline, work).await.map_err(late)?
     }
+}
+
+fn wrong_bytes(registry: &str) -> String {
+    format!("{registry} sent bytes that do not match their digest: push the plugin again")
 }

@@ -19,6 +19,7 @@ use crate::{
     egress::Egress,
     engine::{Case, Outside, Permitted, Read, decide},
     fixture::{Capture, Recorder},
+    memory::Shares,
     model::{
         Fault, Object, Owner, Reason, Settings, Target, http,
         json::{merge_patch, object_at},
@@ -53,7 +54,7 @@ impl Preview {
         let manifest = &plugin.manifest;
         let roams =
             manifest.controllers.iter().flat_map(|controller| controller.grants()).any(|grant| grant.any_namespace);
-        let (cache, mut events) = Cache::start(client.clone(), usize::MAX);
+        let (cache, mut events) = Cache::start(client.clone(), usize::MAX, Shares::UNLIMITED);
         cache.expect_missing(manifest.own_resources().into_iter().map(|resource| resource.kind));
         let changes = Arc::new(Notify::new());
         let changed = changes.clone();

@@ -1,8 +1,11 @@
 //! Counts what one call takes, and ends it at a limit with a message that names the limit.
 
-use serde::de::DeserializeOwned;
+use async_trait::async_trait;
 
-use super::limits::{EFFECTS, JSON_DEPTH, MEMORIES, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS, TABLES};
+use super::{
+    footprint::Footprint,
+    limits::{EFFECTS, JSON_DEPTH, MEMORIES, PLAN_BYTES, PLAN_OBJECTS, PLAN_VALUES, TABLE_ELEMENTS, TABLES},
+};
 use crate::model::{Fault, Reason, json, text::size};
 
 pub fn exceeded(limit: impl std::fmt::Display, advice: &str) -> Fault {
@@ -14,6 +17,8 @@ pub fn exceeded(limit: impl std::fmt::Display, advice: &str) -> Fault {
 pub struct PlanBudget {
     bytes: usize,
     values: usize,
+    /// At most this many of the values are JSON objects.
+    maps: usize,
     objects: usize,
     effects: usize,
 }
@@ -42,12 +47,13 @@ impl PlanBudget {
             return Err(exceeded(format_args!("JSON depth limit of {JSON_DEPTH} levels"), "nest less deeply"));
         }
         self.values += extent.values;
+        self.maps += text.bytes().filter(|byte| *byte == b'{').count().min(extent.values);
         within(self.values, PLAN_VALUES, || format!("plan size limit of {PLAN_VALUES} JSON values"))
     }
 
-    pub fn parse<T: DeserializeOwned>(&mut self, what: &str, text: &str) -> Result<T, Fault> {
-        self.admit(text)?;
-        json::parse(text).map_err(|error| Reason::InvalidPlan.because(format!("the plugin passed bad {what}: {error}")))
+    /// About what it all takes once it is parsed, with the copies that are made to check and to write it.
+    pub fn weight(&self) -> usize {
+        4 * self.bytes + 256 * self.values + 1280 * self.maps
     }
 }
 
@@ -57,40 +63,42 @@ fn within(used: usize, limit: usize, name: impl FnOnce() -> String) -> Result<()
 
 /// A guest's memories and tables, each summed: wasmtime's own limit is for one at a time.
 pub struct MemoryBudget {
+    pub footprint: Footprint,
     limit: usize,
-    bytes: usize,
     elements: usize,
     instances: usize,
 }
 
 impl MemoryBudget {
-    pub fn new(limit: usize, instances: usize) -> Self {
-        Self { limit, bytes: 0, elements: 0, instances }
-    }
-
-    pub fn used(&self) -> usize {
-        self.bytes.min(self.limit)
+    pub fn new(footprint: Footprint, limit: usize, instances: usize) -> Self {
+        Self { footprint, limit, elements: 0, instances }
     }
 }
 
-impl wasmtime::ResourceLimiter for MemoryBudget {
+#[async_trait]
+impl wasmtime::ResourceLimiterAsync for MemoryBudget {
     // An error rather than a refusal, after which a guest would abort without saying why.
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.bytes = self.bytes.saturating_add(desired.saturating_sub(current));
-        if self.bytes > self.limit {
+    async fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        let bytes = self.footprint.linear.saturating_add(desired.saturating_sub(current));
+        self.footprint.linear = bytes.min(self.limit);
+        if bytes > self.limit {
             let limit = format_args!("memory limit of {}", size(self.limit));
             return Err(
                 exceeded(limit, "read less at once, or raise --memory-limit (limits.memory in a Plugin)").into()
             );
         }
+        self.footprint.pay().await?;
         Ok(true)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.elements = self.elements.saturating_add(desired.saturating_sub(current));
+    async fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        let more = desired.saturating_sub(current);
+        self.elements = self.elements.saturating_add(more);
         if self.elements > TABLE_ELEMENTS {
             return Err(exceeded(format_args!("limit of {TABLE_ELEMENTS} table elements"), "link less code").into());
         }
+        self.footprint.instance += more * size_of::<usize>();
+        self.footprint.pay().await?;
         Ok(true)
     }
 

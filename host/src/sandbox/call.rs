@@ -9,11 +9,16 @@ use super::{
     Limits, Observer, Sandbox,
     budget::{MemoryBudget, PlanBudget, exceeded},
     clock::Stopwatch,
-    limits::{INSTANCE_ENTRIES, MODULE_INSTANCES},
+    footprint::Footprint,
+    limits::{INSTANCE_ENTRIES, MODULE_INSTANCES, PLAN_BYTES},
     output::Output,
     wasi::Wasi,
+    weight::Weight,
 };
-use crate::model::{Fault, Plan, Reason};
+use crate::{
+    memory::Charge,
+    model::{Fault, Plan, Reason},
+};
 
 /// All that the host holds for one call.
 pub struct Call {
@@ -33,26 +38,27 @@ impl Call {
     pub fn store(
         sandbox: &Sandbox,
         limits: Limits,
-        core_instances: usize,
+        weight: Weight,
+        charge: Arc<Charge>,
         observer: Option<Arc<dyn Observer>>,
     ) -> Store<Self> {
-        let output = Output::new();
-
+        let (output, stopwatch) = (Output::new(), Stopwatch::start());
+        let footprint = Footprint::new(charge, stopwatch.clone(), weight.instance_bytes);
         let call = Self {
             wasi: Wasi::new(observer.clone(), &output),
             observer,
             plan: Plan::default(),
             budget: PlanBudget::default(),
             output,
-            stopwatch: Stopwatch::start(),
+            stopwatch,
             limits,
-            memory: MemoryBudget::new(limits.memory, core_instances),
+            memory: MemoryBudget::new(footprint, limits.memory, weight.affordable_instances),
             _ticking: sandbox.ticker.hold(),
         };
         let mut store = Store::new(sandbox.linker.engine(), call);
-        store.limiter(|call| &mut call.memory);
+        store.limiter_async(|call| &mut call.memory);
         // Many strings in one list can share the same bytes of guest memory.
-        store.set_hostcall_fuel(limits.memory);
+        store.set_hostcall_fuel(limits.memory.min(sandbox.shares().burst / 2 + PLAN_BYTES));
         // Epochs are checked in loops and functions, and a long row of calls to the host has neither.
         store.call_hook(|store, hook| match store.data() {
             call if matches!(hook, CallHook::CallingHost) && call.stopwatch.elapsed() > call.limits.time => {
@@ -109,8 +115,8 @@ impl Call {
         })
     }
 
-    pub fn memory_used(&self) -> usize {
-        self.memory.used()
+    pub fn footprint(&mut self) -> &mut Footprint {
+        &mut self.memory.footprint
     }
 
     pub fn limits(&self) -> Limits {

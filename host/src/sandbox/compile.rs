@@ -3,7 +3,8 @@
 use std::{
     io::{Read, Write},
     path::PathBuf,
-    process::Stdio,
+    process::{Output, Stdio},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -15,7 +16,10 @@ use super::{
     engine, explain,
     limits::{COMPILE_MEMORY, COMPILE_TIME},
 };
-use crate::model::text::{cut, size};
+use crate::{
+    memory::{Grant, Pool, heap},
+    model::text::{cut, size},
+};
 
 /// The hidden subcommand that runs [`compile_stdin`].
 pub const COMPILE_COMMAND: &str = "internal-compile";
@@ -23,9 +27,14 @@ pub const COMPILE_COMMAND: &str = "internal-compile";
 /// Two, so that one slow compilation does not hold up the others.
 const COMPILERS: usize = 2;
 
+/// Tells the child how many bytes it may use.
+const CAP_VARIABLE: &str = "PEAPOD_COMPILE_BYTES";
+
 /// The child's whole job: a component on standard input, machine code on standard output.
 pub fn compile_stdin() -> Result<()> {
-    let cap = getrlimit(Resource::Data).current.unwrap_or(u64::MAX).min(COMPILE_MEMORY as u64);
+    let cap = std::env::var(CAP_VARIABLE).ok().and_then(|cap| cap.parse().ok()).unwrap_or(COMPILE_MEMORY as u64);
+    // The cgroup's own limit would not do: in v2 the kernel kills the whole container.
+    let cap = getrlimit(Resource::Data).current.unwrap_or(u64::MAX).min(cap);
     setrlimit(Resource::Data, Rlimit { current: Some(cap), maximum: Some(cap) }).context("cannot cap memory")?;
     // Best effort: yield to running plugins, leave no core file, and be the one killed if the pod is full.
     let _ = nice(10);
@@ -35,6 +44,9 @@ pub fn compile_stdin() -> Result<()> {
     let mut wasm = Vec::new();
     std::io::stdin().read_to_end(&mut wasm)?;
     let code = engine::plain()?.precompile_component(&wasm).map_err(|error| refusal(&wasm, explain(error)))?;
+    // Makes room for the parent's copy of the code.
+    drop(wasm);
+    heap::trim();
     let mut stdout = std::io::stdout();
     stdout.write_all(&code)?;
     Ok(stdout.flush()?)
@@ -54,17 +66,54 @@ fn refusal(wasm: &[u8], cause: anyhow::Error) -> anyhow::Error {
 pub struct Compiler {
     peapod: PathBuf,
     permits: Semaphore,
+    memory: Arc<Pool>,
 }
 
 impl Compiler {
-    pub fn new(peapod: PathBuf) -> Self {
-        Self { peapod, permits: Semaphore::new(COMPILERS) }
+    pub fn new(peapod: PathBuf, memory: Arc<Pool>) -> Self {
+        Self { peapod, permits: Semaphore::new(COMPILERS), memory }
     }
 
-    pub async fn compile(&self, wasm: &[u8]) -> Result<Vec<u8>> {
+    /// The grant covers the code until it has been stored.
+    pub async fn compile(&self, wasm: &[u8], estimate: usize) -> Result<(Vec<u8>, Grant)> {
         let _permit = self.permits.acquire().await?;
+        let burst = self.memory.shares.burst;
+        let most = burst.min(COMPILE_MEMORY);
+        // The first try leaves what it can to the other compiler.
+        let mut cap = (estimate + estimate / 4).max(burst / 8).min(most);
+        loop {
+            let grant = self.memory.burst.take(cap).await;
+            let Output { status, stdout, stderr } = self.run(wasm, cap).await?;
+            let stderr = String::from_utf8_lossy(&stderr);
+            match status.code() {
+                Some(0) => return Ok((stdout, grant)),
+                Some(_) => bail!("{}", cut(stderr.trim().trim_start_matches("error: "), 1000)),
+                None if cap < most => cap = most,
+                None if cap < COMPILE_MEMORY => bail!(self.too_costly(estimate)),
+                None => bail!(
+                    "its compiler was killed ({status}), most likely at the memory limit of {} or the container's: make it smaller",
+                    size(COMPILE_MEMORY)
+                ),
+            }
+        }
+    }
+
+    fn too_costly(&self, estimate: usize) -> String {
+        let shares = self.memory.shares;
+        // An estimate that has just proved too low is no guide.
+        let needed = if estimate > shares.burst { estimate } else { 2 * shares.burst }.min(COMPILE_MEMORY);
+        format!(
+            "compiling it takes more than the {} that a compiler can have under {}: make it smaller, or {}",
+            size(shares.burst >> 20 << 20),
+            shares.name(),
+            shares.raise(|shares| shares.burst >= needed)
+        )
+    }
+
+    async fn run(&self, wasm: &[u8], cap: usize) -> Result<Output> {
         let mut child = Command::new(&self.peapod)
             .arg(COMPILE_COMMAND)
+            .env(CAP_VARIABLE, cap.to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
@@ -75,19 +124,7 @@ impl Compiler {
         // If the child dies early, its exit status says more than the broken pipe.
         let feed = async move { drop(stdin.write_all(wasm).await) };
         let run = async { tokio::join!(feed, child.wait_with_output()).1 };
-        let output = tokio::time::timeout(COMPILE_TIME, run)
-            .await
-            .map_err(|_| anyhow!("compiling it exceeded the time limit of {COMPILE_TIME:?}: make it smaller"))??;
-
-        let stderr = String::from_utf8_lossy(&output.stderr);
-        match output.status.code() {
-            Some(0) => Ok(output.stdout),
-            Some(_) => bail!("{}", cut(stderr.trim().trim_start_matches("error: "), 1000)),
-            None => bail!(
-                "its compiler was killed ({}), most likely at the memory limit of {} or the container's: make it smaller",
-                output.status,
-                size(COMPILE_MEMORY)
-            ),
-        }
+        let late = |_| anyhow!("compiling it exceeded the time limit of {COMPILE_TIME:?}: make it smaller");
+        Ok(tokio::time::timeout(COMPILE_TIME, run).await.map_err(late)??)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use serde::de::DeserializeOwned;
 use wasmtime::Result;
 
 use super::{
@@ -14,6 +15,7 @@ use super::{
 use crate::model::{
     Condition, Event, Fault, Intent, Key, Kind, Object, Outcome, Reason, Reference, Severity,
     http::{Failure, Request, Response},
+    json,
     text::size,
 };
 
@@ -25,20 +27,49 @@ impl Call {
     }
 
     /// Refuses a list that cannot fit in the guest before copying any of it.
-    fn texts(&self, objects: &[Arc<Object>]) -> Result<Vec<String>> {
-        let memory = self.limits().memory;
-        if objects.iter().map(|object| object.json().len()).sum::<usize>() > memory {
+    async fn texts(&mut self, objects: &[Arc<Object>]) -> Result<Vec<String>> {
+        let (memory, bytes) = (self.limits().memory, objects.iter().map(|object| object.json().len()).sum());
+        if bytes > memory {
             let limit = format_args!("memory limit of {} by reading {} objects at once", size(memory), objects.len());
             return Err(
                 exceeded(limit, "narrow the selector, or raise --memory-limit (limits.memory in a Plugin)").into()
             );
         }
+        self.copy(bytes).await?;
         Ok(objects.iter().map(|object| object.json().to_owned()).collect())
     }
 
-    fn reference(&mut self, target: types::Reference) -> Result<Reference> {
+    async fn copy(&mut self, bytes: usize) -> Result<(), Fault> {
+        let footprint = self.footprint();
+        footprint.copied = footprint.copied.max(bytes);
+        footprint.pay().await
+    }
+
+    /// Counts text that the host is about to keep.
+    pub async fn accept(&mut self, parts: &[&str]) -> Result<(), Fault> {
+        self.budget.text(parts)?;
+        self.pay_for_plan().await
+    }
+
+    /// The same for JSON that it is about to parse.
+    pub async fn admit(&mut self, text: &str) -> Result<(), Fault> {
+        self.budget.admit(text)?;
+        self.pay_for_plan().await
+    }
+
+    async fn pay_for_plan(&mut self) -> Result<(), Fault> {
+        self.footprint().plan = self.budget.weight();
+        self.footprint().pay().await
+    }
+
+    async fn parse<T: DeserializeOwned>(&mut self, what: &str, text: &str) -> Result<T, Fault> {
+        self.admit(text).await?;
+        json::parse(text).map_err(|error| Reason::InvalidPlan.because(format!("the plugin passed bad {what}: {error}")))
+    }
+
+    async fn reference(&mut self, target: types::Reference) -> Result<Reference> {
         let namespace = target.namespace.as_deref().unwrap_or_default();
-        self.budget.text(&[&target.kind.api_version, &target.kind.kind, namespace, &target.name])?;
+        self.accept(&[&target.kind.api_version, &target.kind.kind, namespace, &target.name]).await?;
         self.budget.object()?;
         Ok(target.into())
     }
@@ -53,7 +84,7 @@ impl observe::Host for Call {
 
     async fn children(&mut self, kind: types::Kind) -> Result<Vec<String>> {
         let children = self.stopwatch.excusing(self.observer()?.children(kind.into())).await?;
-        self.texts(&children)
+        self.texts(&children).await
     }
 
     async fn get(&mut self, target: types::Reference) -> Result<Option<String>> {
@@ -63,7 +94,7 @@ impl observe::Host for Call {
 
     async fn select(&mut self, kind: types::Kind, namespace: Option<String>, labels: String) -> Result<Vec<String>> {
         let objects = self.stopwatch.excusing(self.observer()?.select(kind.into(), namespace, labels)).await?;
-        self.texts(&objects)
+        self.texts(&objects).await
     }
 
     async fn served(&mut self, kind: types::Kind) -> Result<bool> {
@@ -93,39 +124,48 @@ impl observe::Host for Call {
 }
 
 impl plan::Host for Call {
-    fn ensure(&mut self, child: String, options: String) -> Result<()> {
+    async fn ensure(&mut self, child: String, options: String) -> Result<()> {
         self.budget.object()?;
-        let child = self.budget.parse("JSON to ensure", &child)?;
-        self.plan.objects.push((child, Intent::Ensure(self.budget.parse("options to ensure", &options)?)));
+        let child = self.parse("JSON to ensure", &child).await?;
+        let options = self.parse("options to ensure", &options).await?;
+        self.plan.objects.push((child, Intent::Ensure(options)));
         Ok(())
     }
 
-    fn keep(&mut self, child: types::Reference) -> Result<()> {
-        let child = self.reference(child)?;
+    async fn keep(&mut self, child: types::Reference) -> Result<()> {
+        let child = self.reference(child).await?;
         self.plan.kept.push(child);
         Ok(())
     }
 
-    fn amend(&mut self, fields: String, options: String) -> Result<()> {
+    async fn amend(&mut self, fields: String, options: String) -> Result<()> {
         self.budget.object()?;
-        let fields = self.budget.parse("JSON to amend", &fields)?;
-        self.plan.objects.push((fields, Intent::Amend(self.budget.parse("options to amend", &options)?)));
+        let fields = self.parse("JSON to amend", &fields).await?;
+        let options = self.parse("options to amend", &options).await?;
+        self.plan.objects.push((fields, Intent::Amend(options)));
         Ok(())
     }
 
-    fn remove(&mut self, target: types::Reference, options: String) -> Result<()> {
-        let target = self.reference(target)?;
-        self.plan.removed.push((target, self.budget.parse("options to remove", &options)?));
+    async fn remove(&mut self, target: types::Reference, options: String) -> Result<()> {
+        let target = self.reference(target).await?;
+        let options = self.parse("options to remove", &options).await?;
+        self.plan.removed.push((target, options));
         Ok(())
     }
 
-    fn set_status(&mut self, status: String) -> Result<()> {
-        self.plan.status = Some(self.budget.parse("JSON to set-status", &status)?);
+    async fn set_status(&mut self, status: String) -> Result<()> {
+        self.plan.status = Some(self.parse("JSON to set-status", &status).await?);
         Ok(())
     }
 
-    fn set_condition(&mut self, name: String, holds: Option<bool>, reason: String, message: String) -> Result<()> {
-        self.budget.text(&[&name, &reason, &message])?;
+    async fn set_condition(
+        &mut self,
+        name: String,
+        holds: Option<bool>,
+        reason: String,
+        message: String,
+    ) -> Result<()> {
+        self.accept(&[&name, &reason, &message]).await?;
         self.plan.conditions.retain(|earlier| earlier.name != name);
         if self.plan.conditions.len() == CONDITIONS {
             return Err(exceeded(format_args!("limit of {CONDITIONS} conditions"), "put the details in status").into());
@@ -134,14 +174,14 @@ impl plan::Host for Call {
         Ok(())
     }
 
-    fn enter(&mut self, state: String) -> Result<()> {
-        self.budget.text(&[&state])?;
+    async fn enter(&mut self, state: String) -> Result<()> {
+        self.accept(&[&state]).await?;
         self.plan.state = Some(state);
         Ok(())
     }
 
-    fn event(&mut self, severity: plan::Severity, reason: String, note: String) -> Result<()> {
-        self.budget.text(&[&reason, &note])?;
+    async fn event(&mut self, severity: plan::Severity, reason: String, note: String) -> Result<()> {
+        self.accept(&[&reason, &note]).await?;
         let severity = match severity {
             plan::Severity::Normal => Severity::Normal,
             plan::Severity::Warning => Severity::Warning,
@@ -153,7 +193,7 @@ impl plan::Host for Call {
         Ok(())
     }
 
-    fn wake_after(&mut self, milliseconds: u64) -> Result<()> {
+    async fn wake_after(&mut self, milliseconds: u64) -> Result<()> {
         let delay = Duration::from_millis(milliseconds);
         self.plan.wake_after = Some(self.plan.wake_after.map_or(delay, |earlier| earlier.min(delay)));
         Ok(())
@@ -165,6 +205,7 @@ impl http::Host for Call {
         self.budget.effect()?;
         let http::Request { method, url, headers, body } = request;
         let reply = self.stopwatch.excusing(self.observer()?.send(Request { method, url, headers, body })).await;
+        self.copy(reply.as_ref().map_or(0, |response| response.body.len())).await?;
         Ok(match reply {
             Ok(Response { status, headers, body }) => Ok(http::Response { status, headers, body }),
             Err(Failure::Denied(why)) => Err(http::Failure::Denied(why)),

@@ -9,6 +9,7 @@ mod clock;
 mod code_cache;
 mod compile;
 mod engine;
+mod footprint;
 mod imports;
 mod limits;
 mod long_calls;
@@ -33,7 +34,10 @@ pub use self::{
     output::{Level, Line},
     plugin::{Export, Plugin, Ran, Usage},
 };
-use crate::model::{Fault, Kind, Object, Reference, http};
+use crate::{
+    memory::{Pool, Shares},
+    model::{Fault, Kind, Object, Reference, http},
+};
 
 mod contract {
     wasmtime::component::bindgen!({
@@ -46,6 +50,7 @@ mod contract {
             "peapod:plugin/observe.served": async | trappable,
             "peapod:plugin/http.send": async | trappable,
             "peapod:plugin/journal.put": async | trappable,
+            "peapod:plugin/plan": async | trappable,
             default: trappable,
         },
         exports: { default: async },
@@ -83,6 +88,7 @@ pub struct Sandbox {
     ticker: clock::Ticker,
     long_calls: long_calls::LongCalls,
     threads: Handle,
+    memory: Arc<Pool>,
     /// Counts memories, of which most instances have one.
     calls: Arc<Semaphore>,
     descriptions: Semaphore,
@@ -92,20 +98,36 @@ impl Sandbox {
     /// `peapod` is the binary that compiles, `cache` the folder for compiled code, and `threads`
     /// a runtime for guests alone, so that one that spins never delays a watch.
     pub fn new(peapod: PathBuf, cache: Option<PathBuf>, threads: Handle) -> Result<Arc<Self>> {
+        Self::within(Shares::UNLIMITED, peapod, cache, threads)
+    }
+
+    /// The same, for a process with a memory limit.
+    pub(crate) fn within(
+        shares: Shares,
+        peapod: PathBuf,
+        cache: Option<PathBuf>,
+        threads: Handle,
+    ) -> Result<Arc<Self>> {
+        let memory = Pool::new(shares);
         let engine = engine::pooled()?;
         let mut linker = Linker::new(&engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker).map_err(explain)?;
         contract::Plugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |call| call).map_err(explain)?;
         Ok(Arc::new(Self {
             linker,
-            compiler: compile::Compiler::new(peapod),
+            compiler: compile::Compiler::new(peapod, memory.clone()),
             cache: code_cache::CodeCache::new(&engine, cache),
             ticker: clock::Ticker::start(engine).context("cannot start the sandbox's clock")?,
             long_calls: long_calls::LongCalls::among(threads.metrics().num_workers()),
             threads,
+            memory,
             calls: Semaphore::new(limits::CALLS * limits::MEMORIES).into(),
             descriptions: Semaphore::new(limits::DESCRIPTIONS),
         }))
+    }
+
+    pub(crate) fn shares(&self) -> Shares {
+        self.memory.shares
     }
 
     /// Gives back the pages of code that has not run since the last time.

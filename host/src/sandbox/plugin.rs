@@ -7,20 +7,25 @@ use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     task::spawn_blocking,
 };
+use wasmtime::Store;
 
 use super::{
     Limits, Line, Observer, Sandbox,
     call::Call,
     clock::with_cpu_time,
-    contract::PluginPre,
+    contract::{self, PluginPre},
     explain,
+    footprint::Footprint,
     limits::{COMPONENT_BYTES, INSTANCES, MEMORIES, TABLES},
     residence::Code,
-    weight,
+    weight::Weight,
 };
-use crate::model::{
-    Fault, Manifest, Outcome, Plan,
-    text::{cut, sha256, size},
+use crate::{
+    memory::{Account, Charge},
+    model::{
+        Fault, Manifest, Outcome, Plan,
+        text::{cut, sha256, size},
+    },
 };
 
 pub struct Plugin {
@@ -37,6 +42,8 @@ pub struct Plugin {
 
 /// The right to make one instance, within the plugin's limit and the host's.
 pub(crate) struct Reservation {
+    /// Whoever keeps the call's plan should keep this too.
+    pub charge: Arc<Charge>,
     _permits: [Option<OwnedSemaphorePermit>; 2],
 }
 
@@ -45,7 +52,8 @@ struct Guest {
     code: Arc<Code>,
     linked: PluginPre<Call>,
     limits: Limits,
-    core_instances: usize,
+    weight: Weight,
+    account: Arc<Account>,
     pool_share: u32,
 }
 
@@ -75,26 +83,21 @@ impl Sandbox {
     pub async fn load(self: &Arc<Self>, wasm: Vec<u8>, limits: Limits) -> Result<Plugin> {
         check_header(&wasm)?;
         let bytes = wasm.len();
-        let (core_instances, wasm) = spawn_blocking(|| (weight::affordable_instances(&wasm), wasm)).await?;
-        let (hash, code) = self.code(wasm).await?;
+        let (weight, wasm) = spawn_blocking(|| (Weight::of(&wasm), wasm)).await?;
+        let (hash, code) = self.code(wasm, weight).await?;
         let linked = self.linker.instantiate_pre(&code.component).and_then(PluginPre::new).map_err(explain).context(
             "it is not a component of the world peapod:plugin/plugin@0.1; build it against Peapod's WIT, or upgrade Peapod",
         )?;
         let shape = code.component.component_type();
         let engine = self.linker.engine();
+        let account = self.memory.account(weight.instance_bytes.saturating_add(Footprint::of_linear(limits.memory)));
         let guest =
-            Guest { sandbox: self.clone(), pool_share: pool_share(&code), code, linked, limits, core_instances };
+            Guest { sandbox: self.clone(), pool_share: pool_share(&code), code, linked, limits, weight, account };
         let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
         let exports = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
         let described = async move {
-            let text = guest
-                .describe()
-                .await
-                .map_err(|fault| anyhow!("its describe function failed: {}", cut(&fault.message, 2000)))?;
-            let manifest =
-                Manifest::parse(&text).map_err(|error| anyhow!("its manifest is not valid: {}", cut(&error, 2000)))?;
             Ok(Plugin {
-                manifest,
+                manifest: guest.describe().await?,
                 digest: format!("sha256:{hash}"),
                 bytes,
                 imports,
@@ -106,7 +109,7 @@ impl Sandbox {
         self.aside(described).await?
     }
 
-    async fn code(self: &Arc<Self>, wasm: Vec<u8>) -> Result<(String, Arc<Code>)> {
+    async fn code(self: &Arc<Self>, wasm: Vec<u8>, weight: Weight) -> Result<(String, Arc<Code>)> {
         let sandbox = self.clone();
         let look_up = move || {
             let hash = sha256(&wasm);
@@ -116,7 +119,7 @@ impl Sandbox {
         if let Some(code) = cached {
             return Ok((hash, code));
         }
-        let code = self.compiler.compile(&wasm).await?;
+        let (code, _grant) = self.compiler.compile(&wasm, weight.compiler_bytes).await?;
         let sandbox = self.clone();
         spawn_blocking(move || sandbox.cache.insert(&hash, &code).map(|code| (hash, code))).await?
     }
@@ -141,15 +144,24 @@ fn check_header(wasm: &[u8]) -> Result<()> {
 }
 
 impl Guest {
-    async fn describe(&self) -> Result<String, Fault> {
+    async fn instantiate(&self, store: &mut Store<Call>) -> wasmtime::Result<contract::Plugin> {
+        store.data_mut().footprint().pay().await?;
+        self.linked.instantiate_async(store).await
+    }
+
+    async fn describe(&self) -> Result<Manifest> {
         let _place = self.sandbox.descriptions.acquire().await;
-        let mut store = Call::store(&self.sandbox, self.limits, self.core_instances, None);
+        let mut store = Call::store(&self.sandbox, self.limits, self.weight, self.account.open(), None);
         let stopwatch = store.data().stopwatch.clone();
-        let guest = async { self.linked.instantiate_async(&mut store).await?.call_describe(&mut store).await };
+        let guest = async {
+            let text = self.instantiate(&mut store).await?.call_describe(&mut store).await?;
+            store.data_mut().admit(&text).await?;
+            Ok(text)
+        };
         let result = Call::timed(&self.sandbox, stopwatch, self.limits, guest).await;
-        let text = store.data().judge(result)?;
-        store.data_mut().budget.admit(&text)?;
-        Ok(text)
+        let text = store.data().judge(result);
+        let text = text.map_err(|fault| anyhow!("its describe function failed: {}", cut(&fault.message, 2000)))?;
+        Manifest::parse(&text).map_err(|error| anyhow!("its manifest is not valid: {}", cut(&error, 2000)))
     }
 }
 
@@ -167,28 +179,30 @@ impl Plugin {
     pub(crate) async fn reserve(&self) -> Reservation {
         let own = self.instances.clone().acquire_owned().await;
         let shared = self.guest.sandbox.calls.clone().acquire_many_owned(self.guest.pool_share).await;
-        Reservation { _permits: [own.ok(), shared.ok()] }
+        Reservation { charge: self.guest.account.open(), _permits: [own.ok(), shared.ok()] }
     }
 
     /// Like [`Self::call`], but `stop` can end the call with a fault.
     pub(crate) async fn call_until(
         &self,
-        _reservation: Reservation,
+        reservation: Reservation,
         export: Export,
         controller: &str,
         observer: Arc<dyn Observer>,
         stop: impl Future<Output = Fault>,
     ) -> Ran {
-        let Guest { sandbox, code, linked, limits, core_instances, .. } = &self.guest;
+        let Guest { sandbox, code, limits, weight, .. } = &self.guest;
         let lifetime = async {
-            let mut store = Call::store(sandbox, *limits, *core_instances, Some(observer));
+            let mut store = Call::store(sandbox, *limits, *weight, reservation.charge.clone(), Some(observer));
             let stopwatch = store.data().stopwatch.clone();
             let guest = async {
-                let instance = linked.instantiate_async(&mut store).await?;
-                match export {
-                    Export::Reconcile => instance.call_reconcile(&mut store, controller).await,
-                    Export::Finalize => instance.call_finalize(&mut store, controller).await,
-                }
+                let instance = self.guest.instantiate(&mut store).await?;
+                let outcome = Outcome::from(match export {
+                    Export::Reconcile => instance.call_reconcile(&mut store, controller).await?,
+                    Export::Finalize => instance.call_finalize(&mut store, controller).await?,
+                });
+                store.data_mut().accept(&[outcome.message()]).await?;
+                Ok(outcome)
             };
             let result = tokio::select! {
                 biased;
@@ -197,16 +211,13 @@ impl Plugin {
             };
             (result, store.into_data())
         };
-        let ((result, mut call), cpu) = with_cpu_time(lifetime).await;
+        let ((result, mut call), cpu) = with_cpu_time(reservation.charge.scope(lifetime)).await;
+        call.footprint().settle();
         code.note_use();
 
-        let outcome = call.judge(result).map(Outcome::from).and_then(|outcome| {
-            call.budget.text(&[outcome.message()])?;
-            Ok(outcome)
-        });
         Ran {
-            outcome,
-            usage: Some(Usage { cpu, memory: call.memory_used() }),
+            outcome: call.judge(result),
+            usage: Some(Usage { cpu, memory: call.footprint().linear }),
             plan: call.plan,
             log: call.output.into_lines(),
         }

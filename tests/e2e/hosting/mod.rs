@@ -6,6 +6,7 @@ mod descriptors;
 mod failover;
 mod hanging;
 mod identity;
+mod memory;
 mod outages;
 mod stopping;
 mod terminating;
@@ -105,7 +106,7 @@ impl Site {
         self.host_with(peapod(), shard, flags)
     }
 
-    /// Each has a shelf of pulled artifacts that is the test's own.
+    /// Each has a cache of pulled artifacts that is the test's own.
     fn host_with(&self, mut host: Command, shard: &str, flags: &[&str]) -> Host {
         host.args(["run", "--listen=127.0.0.1:0", "--shard", shard, "--cache-dir"])
             .arg(self.lab.file("cache"))

@@ -15,6 +15,7 @@ mod requests;
 mod server;
 mod snapshot;
 mod usage;
+pub mod wasm;
 mod webhooks;
 
 use std::{

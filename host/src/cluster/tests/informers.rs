@@ -20,6 +20,7 @@ use crate::{
         Cache, Events, Feeds, Filter, Informers, Listener, Scope, View,
         informer::{Informer, Source},
     },
+    memory::Shares,
     model::{Delta, Kind, Manifest, Object, Reason, Resource, Selector, Version},
 };
 
@@ -61,7 +62,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let (client, server) = scripted::start();
-        let (cache, events) = Cache::start(client.clone(), usize::MAX);
+        let (cache, events) = Cache::start(client.clone(), usize::MAX, Shares::UNLIMITED);
         let view = View::of(Informers::new(&cache, Scope::of_user(client, None)));
         view.informers.watch(&kind(), Filter::Everything).unwrap();
         Self { server, cache, view, events }
@@ -240,7 +241,7 @@ async fn a_store_outlasts_an_outage_but_not_a_refusal_and_empties_with_its_kind(
 #[tokio::test(start_paused = true)]
 async fn a_plugin_gets_all_its_watches_or_none_and_pays_only_for_new_ones() {
     let (client, _server) = scripted::start();
-    let (cache, _events) = Cache::start(client.clone(), 3);
+    let (cache, _events) = Cache::start(client.clone(), 3, Shares::UNLIMITED);
     let controller = json!({"name": "c", "for": {"apiVersion": "v1", "kind": "Pod"}});
     let manifest = Manifest::parse(&json!({"name": "p", "version": "1", "controllers": [controller]}).to_string());
     let open = |namespaces: &[&str]| {

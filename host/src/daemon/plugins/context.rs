@@ -5,7 +5,11 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::Semaphore;
 
 use super::host_informers::HostInformers;
-use crate::{daemon::shared::Daemon, oci::Registries, sandbox::Limits};
+use crate::{
+    daemon::shared::Daemon,
+    oci::{Registries, Room},
+    sandbox::Limits,
+};
 
 /// Each holds a whole component in memory until it has been compiled.
 const LOADS_AT_ONCE: usize = 4;
@@ -24,14 +28,20 @@ pub(super) struct Context {
     pub daemon: Arc<Daemon>,
     pub options: Options,
     pub informers: HostInformers,
-    pub new_loads: Semaphore,
+    pub new_loads: Loads,
     /// Counted apart, so that a registry that hangs cannot hold up what is on disk.
-    pub known_loads: Semaphore,
+    pub known_loads: Loads,
+}
+
+pub(super) struct Loads {
+    pub permits: Semaphore,
+    pub room: Room,
 }
 
 impl Context {
     pub fn new(daemon: Arc<Daemon>, options: Options, informers: HostInformers) -> Arc<Self> {
-        let [new_loads, known_loads] = [LOADS_AT_ONCE; 2].map(Semaphore::new);
+        let loads = || Loads { permits: Semaphore::new(LOADS_AT_ONCE), room: Room::new(daemon.sandbox.shares()) };
+        let (new_loads, known_loads) = (loads(), loads());
         Arc::new(Self { daemon, options, informers, new_loads, known_loads })
     }
 }

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     client::{Api, Client},
     cluster::{Cache, Event, Filter, Informers, Scope, View},
+    memory::Shares,
     model::{Delta, Key, Kind, Object, Resource, Settings, Target, marks},
     oci::Credentials,
 };
@@ -32,7 +33,7 @@ pub(super) struct HostInformers {
 
 impl HostInformers {
     pub fn start(client: Client, namespace: &str, user: &str, shard: Option<String>) -> Self {
-        let (cache, mut events) = Cache::start(client.clone(), usize::MAX);
+        let (cache, mut events) = Cache::start(client.clone(), usize::MAX, Shares::UNLIMITED);
         let changes = watch::Sender::new(());
         let changed = changes.clone();
         client.spawn(async move {

@@ -16,7 +16,7 @@ use crate::{
     cluster::Scope,
     egress::Egress,
     model::{Manifest, Resource, rbac::Deployment},
-    oci::{Credentials, Digest, Passing, Pull, Unverified},
+    oci::{Credentials, Digest, Passing, Pull, TooLarge, Unverified},
     sandbox::Plugin,
 };
 
@@ -90,16 +90,20 @@ async fn pull_and_compile(
     let keys = spec.keys()?;
     let limits = spec.limits(context.options.limits)?;
 
-    let _permit = if wanted.is_known { &context.known_loads } else { &context.new_loads }.acquire().await;
+    let loads = if wanted.is_known { &context.known_loads } else { &context.new_loads };
+    let _permit = loads.permits.acquire().await;
     let keys = if wanted.is_known { &[] } else { keys.as_slice() };
     let pull = Pull { image: &image, credentials, keys, insist: !wanted.is_known, progress: None };
-    let artifact = context.options.registries.pull(pull).await.map_err(|error| {
+    let cannot_load = |error: anyhow::Error| Reason::LoadFailed.because(error.context(format!("cannot load {image}")));
+    let (artifact, _grant) = context.options.registries.pull_into(&loads.room, pull).await.map_err(|error| {
+        if error.is::<TooLarge>() {
+            return cannot_load(error);
+        }
         let retry_after = error.downcast_ref::<Passing>().map_or(Duration::ZERO, |passing| passing.retry_after);
         let reason = if error.is::<Unverified>() { Reason::VerificationFailed } else { Reason::PullFailed };
         NotReady { retry_after, ..reason.because(error.context(format!("cannot pull {image}"))) }
     })?;
-    let plugin = context.daemon.sandbox.load(artifact.wasm, limits).await;
-    let plugin = plugin.map_err(|error| Reason::LoadFailed.because(error.context(format!("cannot load {image}"))))?;
+    let plugin = context.daemon.sandbox.load(artifact.wasm, limits).await.map_err(cannot_load)?;
 
     // Children and finalizers go by the manifest's name, and only the object's is sure to be unique.
     let name = &plugin.manifest.name;

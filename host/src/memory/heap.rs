@@ -28,7 +28,7 @@ pub fn confine() {
 }
 
 /// Gives freed pages back.
-pub(super) fn trim() {
+pub(crate) fn trim() {
     #[cfg(target_env = "gnu")]
     glibc::malloc_trim(0);
 }

@@ -1,0 +1,216 @@
+//! Gives calls their memory as they grow.
+//!
+//! A call grows within the share `calls` while there is room. Otherwise it waits, for room or for the whole of `burst`.
+//! Whoever has `burst` never waits again, so calls cannot block one another for good.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::Relaxed},
+};
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::{Grant, Quota, Shares};
+use crate::model::{Fault, Reason, text::size};
+
+tokio::task_local! {
+    static CURRENT: Arc<Charge>;
+}
+
+pub struct Pool {
+    pub shares: Shares,
+    pub burst: Quota,
+    /// Of `calls`.
+    free: Mutex<usize>,
+    freed: Notify,
+}
+
+/// What one plugin's calls hold.
+pub struct Account {
+    pool: Arc<Pool>,
+    /// Changes only under the pool's lock.
+    held: AtomicUsize,
+    /// What a call takes at the plugin's own limit.
+    expected: usize,
+}
+
+/// What one call holds. Dropping it gives that back.
+pub struct Charge {
+    account: Arc<Account>,
+    held: Mutex<Held>,
+}
+
+#[derive(Default)]
+struct Held {
+    bytes: usize,
+    /// With it, nothing is held of `calls`.
+    burst: Option<Grant>,
+}
+
+impl Pool {
+    pub fn new(shares: Shares) -> Arc<Self> {
+        Arc::new(Self { shares, burst: Quota::new(shares.burst), free: shares.calls.into(), freed: Notify::new() })
+    }
+
+    pub fn account(self: &Arc<Self>, expected: usize) -> Arc<Account> {
+        Arc::new(Account { pool: self.clone(), held: 0.into(), expected })
+    }
+}
+
+impl Account {
+    pub fn open(self: &Arc<Self>) -> Arc<Charge> {
+        Arc::new(Charge { account: self.clone(), held: Mutex::default() })
+    }
+
+    /// A plugin may hold only as much as it leaves free, so that there is always room for a neighbour.
+    fn try_take(&self, bytes: usize) -> bool {
+        let mut free = self.pool.free.lock();
+        let fits = self.held.load(Relaxed) + 2 * bytes <= *free;
+        if fits {
+            *free -= bytes;
+            self.held.fetch_add(bytes, Relaxed);
+        }
+        fits
+    }
+
+    async fn take(&self, bytes: usize) {
+        loop {
+            let freed = self.pool.freed.notified();
+            if self.try_take(bytes) {
+                return;
+            }
+            freed.await;
+        }
+    }
+
+    fn give_back(&self, bytes: usize) {
+        let mut free = self.pool.free.lock();
+        *free += bytes;
+        self.held.fetch_sub(bytes, Relaxed);
+        self.pool.freed.notify_waiters();
+    }
+}
+
+impl Charge {
+    /// Waits until the call may hold this much more. A call waits for one thing at a time.
+    pub async fn add(&self, bytes: usize) -> Result<(), Fault> {
+        let (account, pool) = (&self.account, &self.account.pool);
+        let (before, has_burst) = {
+            let held = self.held.lock();
+            (held.bytes, held.burst.is_some())
+        };
+        let total = before.saturating_add(bytes);
+        if total > pool.shares.burst {
+            return Err(too_large(pool.shares, total.max(account.expected)));
+        }
+        if !has_burst {
+            tokio::select! {
+                biased;
+                () = account.take(bytes) => {}
+                grant = pool.burst.take(usize::MAX) => {
+                    account.give_back(before);
+                    self.held.lock().burst = Some(grant);
+                }
+            }
+        }
+        self.held.lock().bytes = total;
+        Ok(())
+    }
+
+    /// For a call that has returned: keeps what its plan and its reads still hold.
+    pub fn settle(&self, freed: usize) {
+        let mut held = self.held.lock();
+        let freed = freed.min(held.bytes);
+        held.bytes -= freed;
+        match &mut *held {
+            Held { burst: Some(grant), bytes } => grant.shrink_to(*bytes),
+            Held { burst: None, .. } => self.account.give_back(freed),
+        }
+    }
+
+    /// Runs a call, within which [`charge`] adds to this.
+    pub async fn scope<T>(self: &Arc<Self>, call: impl Future<Output = T>) -> T {
+        CURRENT.scope(self.clone(), call).await
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.settle(usize::MAX);
+    }
+}
+
+/// Adds to the charge of the call that is being answered, if there is one.
+pub async fn charge(bytes: usize) -> Result<(), Fault> {
+    let Ok(charge) = CURRENT.try_with(Arc::clone) else { return Ok(()) };
+    charge.add(bytes).await
+}
+
+fn too_large(shares: Shares, needed: usize) -> Fault {
+    let (limit, most) = (shares.name(), size(shares.burst >> 20 << 20));
+    let raise = shares.raise(|shares| shares.burst >= needed);
+    Reason::LimitExceeded.because(format!(
+        "the plugin exceeded the {most} that a call can have under {limit}: read and plan less at once, or {raise}"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::pin::pin;
+
+    use futures::FutureExt;
+
+    use super::*;
+
+    const MIB: usize = 1 << 20;
+
+    fn holding(account: &Arc<Account>, bytes: usize) -> Arc<Charge> {
+        let charge = account.open();
+        charge.add(bytes).now_or_never().expect("it had to wait").unwrap();
+        charge
+    }
+
+    #[tokio::test]
+    async fn a_greedy_plugin_waits_for_itself_and_leaves_room_for_its_neighbour() {
+        let pool = Pool::new(Shares::of(256 * MIB));
+        let (greedy, neighbour) = (pool.account(0), pool.account(0));
+        let (_small, large, third) = (holding(&greedy, 14 * MIB), holding(&greedy, 20 * MIB), greedy.open());
+        let mut waiting = pin!(third.add(MIB));
+        assert!(waiting.as_mut().now_or_never().is_none());
+        let _served = holding(&neighbour, 4 * MIB);
+        assert_eq!(large.add(100 * MIB).now_or_never(), Some(Ok(())));
+        drop(large);
+        assert_eq!(waiting.now_or_never(), Some(Ok(())));
+    }
+
+    #[tokio::test]
+    async fn a_call_that_can_never_fit_is_told_the_limit_for_all_that_it_may_use() {
+        let charge = Pool::new(Shares::of(256 * MIB)).account(512 * MIB).open();
+        let refused = charge.scope(super::charge(127 * MIB)).await.unwrap_err();
+        assert!(refused.message.contains("the 126 MiB") && refused.message.ends_with("at least 1Gi"), "{refused}");
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn calls_that_grow_at_random_all_finish_within_the_shares() {
+        for seed in 0..20 {
+            let (pool, used) = (Pool::new(Shares::of(256 * MIB)), AtomicUsize::new(0));
+            let (accounts, shares) = ([(); 5].map(|()| pool.account(0)), pool.shares);
+            let call = async |index: usize| {
+                let mut dice = fastrand::Rng::with_seed(seed * 100 + index as u64);
+                let (charge, mut own) = (accounts[index % 5].open(), 0);
+                for _ in 0..dice.usize(1..6) {
+                    let bytes = dice.usize(..1 << dice.clone().u32(16..25));
+                    charge.add(bytes).await.unwrap();
+                    own += bytes;
+                    assert!(used.fetch_add(bytes, Relaxed) + bytes <= shares.calls + shares.burst);
+                    tokio::time::sleep(std::time::Duration::from_millis(dice.u64(..10))).await;
+                }
+                used.fetch_sub(own, Relaxed);
+            };
+            let all = futures::future::join_all((0..60).map(call));
+            tokio::time::timeout(std::time::Duration::from_secs(60), all).await.expect("they block one another");
+            assert_eq!(*pool.free.lock(), shares.calls);
+        }
+    }
+}
