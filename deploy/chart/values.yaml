@@ -14,7 +14,7 @@ imagePullSecrets: []
 # By name, each as `peapod manifests -o values` prints it: spec, labels, annotations and rbac.
 plugins: {}
 
-# Names of shards beside the default one, each with a Deployment of its own.
+# Names of shards beside the default one, each with pods of its own.
 # A Plugin picks one with the label peapod.dev/shard.
 shards: []
 # For each shard. One leads and the others stand by, so more of them add no throughput.
@@ -46,14 +46,50 @@ cache:
   dir: /var/cache/peapod
   sizeLimit: 2Gi
 
-# The limit is far above the request because compiling a plugin briefly takes several hundred MiB,
-# and the host lets each of its two compilers reach 2Gi before it refuses the plugin.
+# Keeps pulled plugins on a volume, so that new pods start without a registry. Compiled code is never kept there.
+persistence:
+  # Runs each shard as a StatefulSet, with a claim for each pod.
+  enabled: false
+  # Left empty, the cluster's default class. Kubernetes lets neither this nor the size change in a StatefulSet.
+  storageClass: ""
+  size: 1Gi
+  # Instead of the above, a claim of yours that all pods share. For pods on several nodes it must be ReadWriteMany.
+  existingClaim: ""
+
+# The host budgets its compilers, calls and caches from the memory limit. A plugin that does not fit says which limit it needs.
+# A memory request above the default limit raises the limit to match.
 resources:
   requests:
     cpu: 100m
     memory: 256Mi
   limits:
-    memory: 5Gi
+    memory: 1Gi
+
+# Merged over the chart's own settings, which meet the Pod Security Standard "restricted" and name no user or group.
+# With persistence the chart also sets fsGroup, except on OpenShift, which assigns one.
+podSecurityContext: {}
+securityContext: {}
+
+# Denies the pods all traffic but this.
+networkPolicy:
+  enabled: false
+  # Who may read /metrics, as in an ingress rule's `from`. Left empty, nobody. The kubelet's probes need no rule.
+  metricsFrom: []
+  # The other three are lists of egress rules. A rule with no `to` allows its ports at every address.
+  dns:
+    - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+    - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: openshift-dns}}}]
+      ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+  # Must cover what `kubectl get endpointslice kubernetes -n default` shows.
+  apiServer:
+    - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
+  # Registries, the servers that they redirect to, and the origins in each Plugin's http.allow.
+  egress:
+    - ports: [{port: 443, protocol: TCP}]
+
+# Gives the host's Leases a priority level of their own in the API server, so that busy plugins cannot delay a renewal.
+flowSchema:
+  enabled: false
 
 # The first two need the Prometheus operator. The labels are those that it, or Grafana's sidecar, selects on.
 serviceMonitor:

@@ -34,7 +34,17 @@ registries:
   mirrors: {registry.example.com: [near.example.com/cache, far.example.com]}
   timeout: 1m
 cache: {dir: /cache, sizeLimit: 500Mi}
+persistence: {enabled: true, storageClass: "no", size: 3Gi, existingClaim: "123"}
 resources: {limits: {cpu: 2}}
+podSecurityContext: {runAsUser: 1000740000, fsGroup: 1000740000}
+securityContext: {readOnlyRootFilesystem: false, capabilities: {add: [NET_BIND_SERVICE]}}
+networkPolicy:
+  enabled: true
+  metricsFrom: [{namespaceSelector: {matchLabels: {team: "true"}}}]
+  dns: []
+  apiServer: [{to: [{ipBlock: {cidr: 192.0.2.1/32}}], ports: [{port: 8443}]}]
+  egress: [{to: [{podSelector: {matchLabels: {app: "no"}}}]}]
+flowSchema: {enabled: true}
 serviceMonitor: {enabled: true, interval: 1m, labels: {release: monitoring}}
 prometheusRule: {enabled: true, labels: {release: monitoring}}
 dashboard: {enabled: true}

@@ -30,3 +30,44 @@
 {{ .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
 {{- end -}}
 {{- end }}
+
+{{/* The defaults are here and not in values.yaml, which `helm upgrade --reuse-values` does not read. */}}
+{{- define "peapod.podSecurityContext" -}}
+{{- $own := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") -}}
+{{- $persists := or (.Values.persistence).enabled (.Values.persistence).existingClaim -}}
+{{- /* A new volume belongs to root. OpenShift assigns a group itself, and refuses any other. */ -}}
+{{- if and $persists (not (.Capabilities.APIVersions.Has "security.openshift.io/v1")) -}}
+  {{- $_ := set $own "fsGroup" 65532 -}}
+{{- end -}}
+{{- mergeOverwrite $own (.Values.podSecurityContext | default dict) | toYaml -}}
+{{- end }}
+
+{{- define "peapod.securityContext" -}}
+{{- $own := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
+{{- mergeOverwrite $own (.Values.securityContext | default dict) | toYaml -}}
+{{- end }}
+
+{{/* Takes the value `resources`. The server refuses a request above the limit, so the default limit gives way to one. */}}
+{{- define "peapod.resources" -}}
+{{- $resources := deepCopy . -}}
+{{- $request := (.requests).memory | default 0 | toString -}}
+{{- $unit := regexFind "[kKMGT]i?$" $request -}}
+{{- $units := dict "" 1 "k" 1e3 "M" 1e6 "G" 1e9 "T" 1e12 "Ki" 1024 "Mi" 1048576 "Gi" 1073741824 "Ti" 1099511627776 -}}
+{{- $bytes := mulf (trimSuffix $unit $request) (get $units $unit) -}}
+{{- if and (eq (toString (.limits).memory) "1Gi") (gt $bytes (float64 $units.Gi)) -}}
+  {{- $_ := set $resources.limits "memory" .requests.memory -}}
+{{- end -}}
+{{- toYaml $resources -}}
+{{- end }}
+
+{{/* The default rules of values.yaml again, for `helm upgrade --reuse-values`. */}}
+{{- define "peapod.defaultEgress" -}}
+dns:
+  - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
+  - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: openshift-dns}}}]
+    ports: [{port: 5353, protocol: UDP}, {port: 5353, protocol: TCP}]
+apiServer:
+  - ports: [{port: 443, protocol: TCP}, {port: 6443, protocol: TCP}]
+egress:
+  - ports: [{port: 443, protocol: TCP}]
+{{- end }}

@@ -1,15 +1,38 @@
+{{- $sharedClaim := (.Values.persistence).existingClaim }}
+{{- $ownClaims := and (.Values.persistence).enabled (not $sharedClaim) }}
 {{- range $shard := prepend (.Values.shards | default list) "" }}
 {{- $name := empty $shard | ternary "peapod" (print "peapod-shard-" $shard) }}
 {{- $selector := dict "app.kubernetes.io/name" "peapod" "peapod.dev/deployment" $name }}
+{{- /* A StatefulSet's name and a hash must fit in a label, or it makes no pods. */}}
+{{- if and $ownClaims (gt (len $name) 52) }}
+{{- fail (printf "with persistence.enabled a shard's name may have 39 characters: shorten %q" $shard) }}
+{{- end }}
 ---
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ if $ownClaims }}StatefulSet{{ else }}Deployment{{ end }}
 metadata:
   name: {{ $name }}
   namespace: {{ $.Release.Namespace | quote }}
   labels: {{- include "peapod.labels" (list $) | nindent 4 }}
 spec:
   replicas: {{ $.Values.replicas }}
+  {{- if $ownClaims }}
+  serviceName: peapod
+  # A pod that is not ready must not keep the others from starting.
+  podManagementPolicy: Parallel
+  # These cannot change, so they carry no label with the version.
+  volumeClaimTemplates:
+    - apiVersion: v1
+      kind: PersistentVolumeClaim
+      metadata: {name: pulled}
+      spec:
+        accessModes: [ReadWriteOnce]
+        {{- with $.Values.persistence.storageClass }}
+        storageClassName: {{ quote . }}
+        {{- end }}
+        resources:
+          requests: {storage: {{ $.Values.persistence.size | default "1Gi" | quote }}}
+  {{- end }}
   selector:
     matchLabels: {{- toYaml $selector | nindent 6 }}
   template:
@@ -23,19 +46,17 @@ spec:
       # They would add variables named PEAPOD_*, where the host looks for its options.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{- include "peapod.podSecurityContext" $ | nindent 8 }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {{- toYaml $selector | nindent 14 }}
+          {{- if not $ownClaims }}
           # Otherwise a rollout spreads new pods against the ones that are leaving.
           matchLabelKeys: [pod-template-hash]
+          {{- end }}
       {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
@@ -60,15 +81,16 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           {{- with $.Values.resources }}
-          resources: {{- toYaml . | nindent 12 }}
+          resources: {{- include "peapod.resources" . | nindent 12 }}
           {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{- include "peapod.securityContext" $ | nindent 12 }}
           volumeMounts:
             - {name: cache, mountPath: {{ quote $.Values.cache.dir }}}
+            {{- if or $ownClaims $sharedClaim }}
+            # Only what is checked against its digest when read. Compiled code is not, so it stays in the pod.
+            - {name: pulled, mountPath: {{ print $.Values.cache.dir "/pulled" | clean | quote }}}
+            {{- end }}
             {{- if $.Values.registries.ca.configMap }}
             - {name: registry-ca, mountPath: /etc/peapod/registry, readOnly: true}
             {{- end }}
@@ -78,6 +100,10 @@ spec:
       volumes:
         - name: cache
           emptyDir: {sizeLimit: {{ $.Values.cache.sizeLimit }}}
+        {{- with $sharedClaim }}
+        - name: pulled
+          persistentVolumeClaim: {claimName: {{ quote . }}}
+        {{- end }}
         {{- with $.Values.registries.ca.configMap }}
         - name: registry-ca
           configMap:

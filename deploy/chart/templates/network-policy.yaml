@@ -1,0 +1,30 @@
+{{- if (.Values.networkPolicy).enabled }}
+{{- $policy := .Values.networkPolicy }}
+{{- if and (.Values.serviceMonitor).enabled (not $policy.metricsFrom) }}
+{{- fail "the NetworkPolicy would keep Prometheus from scraping: name its pods in networkPolicy.metricsFrom" }}
+{{- end }}
+{{- $defaults := include "peapod.defaultEgress" . | fromYaml }}
+{{- $egress := list }}
+{{- range $purpose := list "dns" "apiServer" "egress" }}
+{{- $egress = concat $egress (dig $purpose (get $defaults $purpose) $policy) }}
+{{- end }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: peapod
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "peapod.labels" (list .) | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels: {app.kubernetes.io/name: peapod}
+  policyTypes: [Ingress, Egress]
+  {{- /* A rule with an empty `from` would admit everyone. */}}
+  {{- with $policy.metricsFrom }}
+  ingress:
+    - ports: [{port: {{ splitList ":" $.Values.listen | last }}, protocol: TCP}]
+      from: {{- toYaml . | nindent 8 }}
+  {{- end }}
+  {{- with $egress }}
+  egress: {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
