@@ -177,7 +177,7 @@ impl Reflector {
                 return Err(ApiError::refused(405, "its server does not support watches").into());
             }
             self.informer.listed(start, collection.resource.clone(), objects, page.version.clone());
-            self.part.resize(self.informer.peek(Store::bytes));
+            self.part.listed(self.informer.peek(Store::bytes));
             return Ok(page.version);
         }
     }
@@ -223,10 +223,13 @@ impl Reflector {
 
     async fn evict(&self, resource: Arc<Resource>, fault: Fault) {
         let joined = self.joined.notified();
+        // During a list, the objects that have changed are held twice. Without the old ones they may fit.
+        let was_held_twice = (1..self.part.bytes()).contains(&self.informer.peek(Store::bytes));
         self.informer.evict(resource, fault);
         self.meter.admit(0);
-        self.part.resize(0);
-        let _ = timeout(EVICTED_FOR, joined).await;
+        if !(self.part.dropped() && was_held_twice) {
+            let _ = timeout(EVICTED_FOR, joined).await;
+        }
     }
 
     async fn fail(&self, resource: Option<Arc<Resource>>, error: &ApiError, outage: &mut Outage) {

@@ -5,33 +5,37 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::{
     memory::Shares,
-    model::{Fault, Kind, Lock, Reason},
+    model::{Fault, Kind, Reason},
 };
 
 pub struct Total {
     shares: Shares,
     bytes: AtomicUsize,
-    parts: Lock<Vec<Weak<Part>>>,
+    parts: Mutex<Vec<Weak<Part>>>,
 }
 
 /// One watch's part of the total.
 pub struct Part {
     total: Arc<Total>,
     bytes: AtomicUsize,
+    /// Its size when it was last dropped. It ranks as that until it is whole again, or each new try would push others out.
+    dropped_at: AtomicUsize,
     is_largest: Notify,
 }
 
 impl Total {
     pub fn new(shares: Shares) -> Arc<Self> {
-        Arc::new(Self { shares, bytes: 0.into(), parts: Lock::default() })
+        Arc::new(Self { shares, bytes: 0.into(), parts: Mutex::default() })
     }
 
     pub fn join(self: &Arc<Self>) -> Arc<Part> {
-        let part = Arc::new(Part { total: self.clone(), bytes: 0.into(), is_largest: Notify::new() });
+        let part =
+            Arc::new(Part { total: self.clone(), bytes: 0.into(), dropped_at: 0.into(), is_largest: Notify::new() });
         let mut parts = self.parts.lock();
         parts.retain(|part| part.strong_count() > 0);
         parts.push(Arc::downgrade(&part));
@@ -43,11 +47,29 @@ impl Total {
         if self.bytes.load(Relaxed) <= self.shares.watches {
             return None;
         }
-        self.parts.lock().iter().filter_map(Weak::upgrade).max_by_key(|part| part.bytes.load(Relaxed))
+        let parts = self.parts.lock();
+        let held = parts.iter().filter_map(Weak::upgrade).filter(|part| part.bytes() > 0);
+        held.max_by_key(|part| part.bytes().max(part.dropped_at.load(Relaxed)))
     }
 }
 
 impl Part {
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Relaxed)
+    }
+
+    pub fn listed(&self, bytes: usize) {
+        self.dropped_at.store(0, Relaxed);
+        self.resize(bytes);
+    }
+
+    /// Whether this is the first time since it was whole.
+    pub fn dropped(&self) -> bool {
+        let is_first = self.dropped_at.fetch_max(self.bytes(), Relaxed) == 0;
+        self.resize(0);
+        is_first
+    }
+
     /// Whether all watches still fit.
     pub fn resize(&self, bytes: usize) -> bool {
         self.record(bytes);
@@ -102,5 +124,16 @@ mod tests {
         assert!(!small.resize(12));
         drop(small);
         assert_eq!(large.must_go(&kind).now_or_never(), None);
+    }
+
+    #[test]
+    fn a_watch_that_was_too_large_does_not_push_another_out_when_it_tries_again() {
+        let (total, kind) = (Total::new(Shares::of(256 << 20)), Kind::new("v1", "Pod"));
+        let (huge, steady, most) = (total.join(), total.join(), total.shares.watches);
+        huge.resize(most + 1);
+        huge.dropped();
+        assert!(steady.resize(most - 10) && !huge.resize(11));
+        assert_eq!(steady.must_go(&kind).now_or_never(), None);
+        assert!(huge.must_go(&kind).now_or_never().is_some());
     }
 }

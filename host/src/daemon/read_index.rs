@@ -13,6 +13,9 @@ use crate::{
 /// A read, hashed to save room: where a change looks for it, and which of the selections there it is.
 type Id = (u64, u64);
 
+/// About what one subject's read takes, beside a selector.
+const READ_BYTES: usize = 128;
+
 pub struct ReadIndex<S> {
     hasher: RandomState,
     /// No entry has `None`, which only bounds a range.
@@ -28,30 +31,35 @@ impl<S> Default for ReadIndex<S> {
 }
 
 impl<S: Clone + Ord + Hash> ReadIndex<S> {
-    pub fn track(&mut self, subject: &S, read: &Read) {
+    /// Returns the bytes that this adds. Each reader of a selector counts it in full.
+    pub fn track(&mut self, subject: &S, read: &Read) -> usize {
         let id = self.id(read);
-        if self.readers.insert((id, Some(subject.clone()))) {
-            self.reads.entry(subject.clone()).or_insert_with(|| Vec::with_capacity(1)).push(id);
-            if let Read::Selection(query) = read {
-                self.selectors.entry(id).or_insert_with(|| query.selector.clone());
-            }
+        if !self.readers.insert((id, Some(subject.clone()))) {
+            return 0;
         }
+        self.reads.entry(subject.clone()).or_insert_with(|| Vec::with_capacity(1)).push(id);
+        if let Read::Selection(query) = read {
+            self.selectors.entry(id).or_insert_with(|| query.selector.clone());
+        }
+        self.bytes(id)
     }
 
-    /// Forgets what the subject read earlier and its last call did not.
-    pub fn retain(&mut self, subject: &S, last_call: &HashSet<Read>) {
+    /// Forgets what the subject read earlier and its last call did not, and returns the bytes of that.
+    pub fn retain(&mut self, subject: &S, last_call: &HashSet<Read>) -> usize {
         let kept: BTreeSet<Id> = last_call.iter().map(|read| self.id(read)).collect();
-        let Some(reads) = self.reads.get_mut(subject) else { return };
+        let Some(reads) = self.reads.get_mut(subject) else { return 0 };
         let dropped = Vec::from_iter(reads.extract_if(.., |id| !kept.contains(id)));
         if reads.is_empty() {
             self.reads.remove(subject);
         }
+        let bytes = dropped.iter().map(|id| self.bytes(*id)).sum();
         for id in dropped {
             self.readers.remove(&(id, Some(subject.clone())));
             if self.readers(id).next().is_none() {
                 self.selectors.remove(&id);
             }
         }
+        bytes
     }
 
     /// An object counts both as it was and as it is, so that leaving a selection wakes too.
@@ -77,6 +85,10 @@ impl<S: Clone + Ord + Hash> ReadIndex<S> {
         let is_same_spec = object.generation.is_some() && delta.objects().all(|it| it.generation == object.generation);
         let owners = marks::owner_ids(object).filter(|id| is_same_spec || object.owner_label() == Some(id));
         owners.flat_map(|owner| self.readers(self.id(&Read::Children(owner.into())))).collect()
+    }
+
+    fn bytes(&self, id: Id) -> usize {
+        READ_BYTES + self.selectors.get(&id).map_or(0, Selector::bytes)
     }
 
     fn readers(&self, id: Id) -> impl Iterator<Item = &S> {
@@ -126,7 +138,7 @@ mod tests {
             ("no: no longer read", get("a")),
         ];
         let mut index = ReadIndex::default();
-        reads.iter().for_each(|(subject, read)| index.track(subject, read));
+        reads.iter().for_each(|(subject, read)| _ = index.track(subject, read));
         index.retain(&"no: no longer read", &HashSet::new());
 
         let version = |tier| {
@@ -140,7 +152,7 @@ mod tests {
             reads.iter().map(|(subject, _)| subject).filter(|subject| subject.starts_with("yes")).collect()
         );
 
-        reads.iter().for_each(|(subject, _)| index.retain(subject, &HashSet::new()));
+        reads.iter().for_each(|(subject, _)| _ = index.retain(subject, &HashSet::new()));
         assert!(index.readers.is_empty() && index.selectors.is_empty() && index.reads.is_empty());
     }
 
@@ -179,7 +191,7 @@ mod tests {
             index.track(&subject, &Read::Selection(Query { kind: pod.clone(), namespace: None, selector }));
         }
         // Others with the same selector must not lose it.
-        (0..100).for_each(|subject| index.retain(&subject, &HashSet::new()));
+        (0..100).for_each(|subject| _ = index.retain(&subject, &HashSet::new()));
         for _ in 0..200 {
             let labels =
                 ["a", "b", "c"].into_iter().filter_map(|key| Some((key, *["1", "2", ""].get(rng.usize(..4))?)));

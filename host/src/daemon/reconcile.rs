@@ -1,6 +1,10 @@
 //! One reconcile: read the subject, call the plugin, write the plan, publish Events.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
 
 use super::{
     controllers::Request, logs, outside::LiveOutside, results::LastResult, serving::Serving, shared::Daemon,
@@ -117,8 +121,9 @@ async fn read_subject(daemon: &Daemon, serving: &Arc<Serving>, request: &Request
     };
     let Some((owner, subject)) = view.subject(plugin, controller, target).await? else { return Ok(None) };
 
-    let (scheduler, reader) = (daemon.scheduler.clone(), request.clone());
-    let world = Arc::new(LiveWorld { feeds: view.clone(), on_read: move |read: &Read| scheduler.track(&reader, read) });
+    let (scheduler, reader, reading) = (daemon.scheduler.clone(), request.clone(), plugin.clone());
+    let on_read = move |read: &Read| reading.recorded_reads.store(scheduler.track(&reader, read), Relaxed);
+    let world = Arc::new(LiveWorld { feeds: view.clone(), on_read });
     let outside = Arc::new(LiveOutside::new(serving.clone(), owner.subject.clone(), subject.clone()));
     let case = Case { plugin: plugin.clone(), controller, owner, subject, world, outside: outside.clone() };
     Ok(Some(Prepared { case, outside, reservation: None }))

@@ -29,6 +29,8 @@ use crate::{
 pub struct Scheduler {
     controllers: Lock<Controllers>,
     reads: Lock<ReadIndex<Request>>,
+    /// The bytes of `reads`, by plugin.
+    read_bytes: Lock<HashMap<Arc<str>, usize>>,
     subjects: Lock<Subjects>,
     queue: Lock<Queue<Request>>,
     /// Someone other than the dispatcher has added to the queue.
@@ -156,12 +158,22 @@ impl Scheduler {
         self.queue.lock().next_timer()
     }
 
-    pub fn track(&self, request: &Request, read: &Read) {
-        self.reads.lock().track(request, read);
+    /// Returns the bytes that the reads of all the plugin's subjects now take.
+    pub fn track(&self, request: &Request, read: &Read) -> usize {
+        let added = self.reads.lock().track(request, read);
+        self.count_reads(request, added as isize)
+    }
+
+    fn count_reads(&self, request: &Request, change: isize) -> usize {
+        let (mut all, plugin) = (self.read_bytes.lock(), &request.controller.plugin);
+        let bytes = all.remove(plugin).unwrap_or_default().saturating_add_signed(change);
+        all.extend((bytes > 0).then(|| (plugin.clone(), bytes)));
+        bytes
     }
 
     pub fn finish(&self, Finished { request, reads, kept }: Finished) {
-        self.reads.lock().retain(&request, &reads);
+        let forgotten = self.reads.lock().retain(&request, &reads);
+        self.count_reads(&request, -(forgotten as isize));
         let Some((state, next)) = kept else {
             self.subjects.lock().forget(&request);
             let if_woken = |woken: Option<Priority>| woken.map_or(Requeue::Never, Requeue::Now);

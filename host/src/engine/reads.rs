@@ -41,6 +41,8 @@ pub struct Seen {
     pub secrets: Secrets,
     /// The objects that the call has read, and so may remove.
     pub objects: HashMap<Reference, Arc<Object>>,
+    /// The uids of the Secrets and ConfigMaps that it has paid for.
+    charged: HashSet<Box<str>>,
 }
 
 impl Reader {
@@ -109,14 +111,16 @@ impl Reader {
         }
         self.case.world.track(&read);
         seen.reads.insert(read);
-        Ok(())
+        self.case.plugin.check_recorded_reads()
     }
 
     /// Notes what the call is about to be given. An epoch cannot interrupt the host, so this yields by itself.
     async fn show(&self, kind: &Kind, objects: &[Arc<Object>]) -> Result<(), Fault> {
         if kind.is_bulky() {
             let copies = if kind.is_secret() { SECRET_COPIES } else { 1 };
-            memory::charge(copies * objects.iter().map(|object| object.json().len()).sum::<usize>()).await?;
+            let new = objects.iter().filter(|object| self.seen.lock().charged.insert(object.uid.clone()));
+            let bytes = new.map(|object| object.json().len()).sum::<usize>();
+            memory::charge(copies * bytes).await?;
         }
         let mut bytes = 0;
         for object in objects {

@@ -1,11 +1,11 @@
 //! Gives calls their memory as they grow.
 //!
-//! A call grows within the share `calls` while there is room. Otherwise it waits, for room or for the whole of `burst`.
-//! Whoever has `burst` never waits again, so calls cannot block one another for good.
+//! A call grows within the share `calls` while there is room. Otherwise it waits, for room or for a grant from `burst`.
+//! Whoever has a grant never waits again, so calls cannot block one another for good.
 
 use std::sync::{
     Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
 };
 
 use parking_lot::Mutex;
@@ -13,6 +13,9 @@ use tokio::sync::Notify;
 
 use super::{Grant, Quota, Shares};
 use crate::model::{Fault, Reason, text::size};
+
+/// Beside the guest's own memory, a grant has this much for its plan and its reads.
+const HEADROOM: usize = 16 << 20;
 
 tokio::task_local! {
     static CURRENT: Arc<Charge>;
@@ -33,6 +36,8 @@ pub struct Account {
     held: AtomicUsize,
     /// What a call takes at the plugin's own limit.
     expected: usize,
+    /// Whether a call has needed more than that, after which a grant is the whole of `burst`.
+    has_outgrown: AtomicBool,
 }
 
 /// What one call holds. Dropping it gives that back.
@@ -46,6 +51,7 @@ struct Held {
     bytes: usize,
     /// With it, nothing is held of `calls`.
     burst: Option<Grant>,
+    is_waiting: bool,
 }
 
 impl Pool {
@@ -54,7 +60,7 @@ impl Pool {
     }
 
     pub fn account(self: &Arc<Self>, expected: usize) -> Arc<Account> {
-        Arc::new(Account { pool: self.clone(), held: 0.into(), expected })
+        Arc::new(Account { pool: self.clone(), held: 0.into(), expected, has_outgrown: false.into() })
     }
 }
 
@@ -96,26 +102,42 @@ impl Charge {
     /// Waits until the call may hold this much more. A call waits for one thing at a time.
     pub async fn add(&self, bytes: usize) -> Result<(), Fault> {
         let (account, pool) = (&self.account, &self.account.pool);
-        let (before, has_burst) = {
-            let held = self.held.lock();
-            (held.bytes, held.burst.is_some())
-        };
+        let before = self.held.lock().bytes;
         let total = before.saturating_add(bytes);
         if total > pool.shares.burst {
             return Err(too_large(pool.shares, total.max(account.expected)));
         }
-        if !has_burst {
+        if self.held.lock().burst.is_none() {
+            let usual = total.max(account.expected).saturating_add(HEADROOM);
+            self.held.lock().is_waiting = true;
             tokio::select! {
                 biased;
                 () = account.take(bytes) => {}
-                grant = pool.burst.take(usize::MAX) => {
+                grant = pool.burst.take(if account.has_outgrown.load(Relaxed) { usize::MAX } else { usual }) => {
                     account.give_back(before);
                     self.held.lock().burst = Some(grant);
                 }
             }
         }
-        self.held.lock().bytes = total;
+        let mut held = self.held.lock();
+        held.is_waiting = false;
+        if held.burst.as_mut().is_some_and(|grant| !grant.try_grow_to(total)) {
+            account.has_outgrown.store(true, Relaxed);
+            return Err(Reason::Unavailable.because("the call needs more memory than is free, and will be made again"));
+        }
+        held.bytes = total;
         Ok(())
+    }
+
+    /// For a call that has been stopped: whose fault that was, if it was waiting for memory.
+    pub fn starved(&self) -> Option<Fault> {
+        let shares = self.account.pool.shares;
+        self.held.lock().is_waiting.then(|| {
+            Reason::LimitExceeded.because(format!(
+                "the reconcile's time ran out while other work held the memory that it needs: {}",
+                shares.raise(|larger| larger.calls >= 2 * shares.calls)
+            ))
+        })
     }
 
     /// For a call that has returned: keeps what its plan and its reads still hold.
@@ -124,8 +146,10 @@ impl Charge {
         let freed = freed.min(held.bytes);
         held.bytes -= freed;
         match &mut *held {
-            Held { burst: Some(grant), bytes } => grant.shrink_to(*bytes),
             Held { burst: None, .. } => self.account.give_back(freed),
+            // Even a small grant would keep out whoever needs the whole share.
+            Held { bytes, burst, .. } if self.account.try_take(*bytes) => *burst = None,
+            Held { bytes, burst: Some(grant), .. } => grant.shrink_to(*bytes),
         }
     }
 
@@ -174,21 +198,39 @@ mod tests {
     #[tokio::test]
     async fn a_greedy_plugin_waits_for_itself_and_leaves_room_for_its_neighbour() {
         let pool = Pool::new(Shares::of(256 * MIB));
-        let (greedy, neighbour) = (pool.account(0), pool.account(0));
+        let (greedy, neighbour) = (pool.account(64 * MIB), pool.account(0));
         let (_small, large, third) = (holding(&greedy, 14 * MIB), holding(&greedy, 20 * MIB), greedy.open());
         let mut waiting = pin!(third.add(MIB));
         assert!(waiting.as_mut().now_or_never().is_none());
         let _served = holding(&neighbour, 4 * MIB);
-        assert_eq!(large.add(100 * MIB).now_or_never(), Some(Ok(())));
+        assert_eq!(large.add(50 * MIB).now_or_never(), Some(Ok(())));
         drop(large);
         assert_eq!(waiting.now_or_never(), Some(Ok(())));
+    }
+
+    #[tokio::test]
+    async fn large_calls_run_side_by_side_until_one_outgrows_its_grant() {
+        let pool = Pool::new(Shares::of(1024 * MIB));
+        let account = pool.account(112 * MIB);
+        let [first, second, third] = [(); 3].map(|()| holding(&account, 100 * MIB));
+        assert_eq!(first.add(200 * MIB).await.unwrap_err().reason, Reason::Unavailable);
+        drop((first, second));
+
+        let again = account.open();
+        let mut waiting = pin!(again.add(100 * MIB));
+        assert!(waiting.as_mut().now_or_never().is_none() && again.starved().is_some());
+        // Its plan is still being written.
+        third.settle(99 * MIB);
+        assert_eq!(waiting.now_or_never(), Some(Ok(())));
+        assert_eq!(again.add(200 * MIB).now_or_never(), Some(Ok(())));
+        assert_eq!(again.starved(), None);
     }
 
     #[tokio::test]
     async fn a_call_that_can_never_fit_is_told_the_limit_for_all_that_it_may_use() {
         let charge = Pool::new(Shares::of(256 * MIB)).account(512 * MIB).open();
         let refused = charge.scope(super::charge(127 * MIB)).await.unwrap_err();
-        assert!(refused.message.contains("the 126 MiB") && refused.message.ends_with("at least 1Gi"), "{refused}");
+        assert!(refused.message.contains("the 126 MiB") && refused.message.ends_with("at least 1536Mi"), "{refused}");
     }
 
     #[tokio::test(start_paused = true)]
@@ -201,7 +243,10 @@ mod tests {
                 let (charge, mut own) = (accounts[index % 5].open(), 0);
                 for _ in 0..dice.usize(1..6) {
                     let bytes = dice.usize(..1 << dice.clone().u32(16..25));
-                    charge.add(bytes).await.unwrap();
+                    if let Err(fault) = charge.add(bytes).await {
+                        assert_eq!(fault.reason, Reason::Unavailable);
+                        break;
+                    }
                     own += bytes;
                     assert!(used.fetch_add(bytes, Relaxed) + bytes <= shares.calls + shares.burst);
                     tokio::time::sleep(std::time::Duration::from_millis(dice.u64(..10))).await;

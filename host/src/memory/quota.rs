@@ -30,6 +30,13 @@ impl Quota {
 }
 
 impl Grant {
+    /// Never waits, since holders that wait for more could block one another.
+    pub fn try_grow_to(&mut self, bytes: usize) -> bool {
+        let Some(permit) = &mut self.0 else { return false };
+        let missing = (bytes / UNIT).saturating_sub(permit.num_permits()) as u32;
+        permit.semaphore().clone().try_acquire_many_owned(missing).map(|more| permit.merge(more)).is_ok()
+    }
+
     pub fn shrink_to(&mut self, bytes: usize) {
         if let Some(permit) = &mut self.0 {
             // The next holder may be another process, which cannot reuse what this one has freed.

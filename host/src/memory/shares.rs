@@ -17,8 +17,10 @@ pub struct Shares {
     pub bodies: usize,
     /// Calls that run side by side.
     pub calls: usize,
-    /// Compilers, or one call that has outgrown `calls`.
+    /// Compilers, and calls that have outgrown `calls`.
     pub burst: usize,
+    /// For each plugin, the record of what its subjects have read. It comes out of what is kept back.
+    pub reads: usize,
 }
 
 impl Shares {
@@ -28,11 +30,11 @@ impl Shares {
         // What is kept back covers the host itself, and what no share counts.
         let usable = limit.saturating_sub(16 * MIB + limit / 16);
         let (loads, calls) = (usable / 16, usable / 8);
-        // No compiler takes more than 2 GiB, so in a large container the watches get more.
-        let burst = least(usable / 16 * 9, GIB + usable / 4);
+        // What compilers need does not grow with the cluster, so in a larger container the watches get more.
+        let burst = least(usable / 16 * 9, 96 * MIB + usable / 8 * 3);
         let caches = usable - 2 * loads - calls - burst;
         let bodies = least(caches / 6, 32 * MIB);
-        Self { limit, loads, watches: caches - bodies, bodies, calls, burst }
+        Self { limit, loads, watches: caches - bodies, bodies, calls, burst, reads: limit / 32 }
     }
 
     /// Names the limit, for a message.

@@ -33,6 +33,15 @@ impl Selector {
         self.0.is_empty()
     }
 
+    /// About what it takes in memory, most of which is the nodes of its sets.
+    pub(crate) fn bytes(&self) -> usize {
+        let values = |test: &Test| match test {
+            Test::In(values) | Test::NotIn(values) => 300 + values.iter().map(|value| 64 + value.len()).sum::<usize>(),
+            _ => 0,
+        };
+        600 + self.0.iter().map(|(key, test)| 128 + key.len() + values(test)).sum::<usize>()
+    }
+
     /// The labels that every match has.
     pub fn required(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().filter_map(|(key, test)| match test {

@@ -57,8 +57,8 @@ impl Call {
         };
         let mut store = Store::new(sandbox.linker.engine(), call);
         store.limiter_async(|call| &mut call.memory);
-        // Many strings in one list can share the same bytes of guest memory.
-        store.set_hostcall_fuel(limits.memory.min(sandbox.shares().burst / 2 + PLAN_BYTES));
+        // Many strings in one list can share the same bytes of guest memory, and are copied before they can be charged.
+        store.set_hostcall_fuel(limits.memory.min(PLAN_BYTES + sandbox.shares().burst / 8));
         // Epochs are checked in loops and functions, and a long row of calls to the host has neither.
         store.call_hook(|store, hook| match store.data() {
             call if matches!(hook, CallHook::CallingHost) && call.stopwatch.elapsed() > call.limits.time => {
@@ -106,6 +106,9 @@ impl Call {
                 None if error.root_cause().to_string().contains("instance count too high") => {
                     let limit = format_args!("limit of {MODULE_INSTANCES} core instances, or of {INSTANCE_ENTRIES} globals and table entries in them");
                     exceeded(limit, "link fewer modules")
+                }
+                None if error.root_cause().to_string().starts_with("too much data is being copied") => {
+                    exceeded("memory limit with the arguments of one call to the host", "pass less at once")
                 }
                 Some(Trap::UnreachableCodeReached) if !words.is_empty() => {
                     Reason::Trapped.because(format!("the plugin crashed: {words}"))

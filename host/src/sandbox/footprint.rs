@@ -10,7 +10,7 @@ pub struct Footprint {
     /// Tables, and what instances have beside them.
     pub instance: usize,
     pub linear: usize,
-    /// The largest thing that the host has copied into the guest.
+    /// The largest thing that the host has copied into the guest, or holds for it.
     pub copied: usize,
     /// The one part that outlives the instance.
     pub plan: usize,

@@ -10,7 +10,7 @@ use super::{
     budget::exceeded,
     call::Call,
     contract::peapod::plugin::{http, journal, log, observe, plan, types},
-    limits::{CONDITIONS, EVENTS, RANDOM_BYTES},
+    limits::{CONDITIONS, EVENTS, HTTP_HEAD_BYTES, RANDOM_BYTES},
 };
 use crate::model::{
     Condition, Event, Fault, Intent, Key, Kind, Object, Outcome, Reason, Reference, Severity,
@@ -204,6 +204,13 @@ impl http::Host for Call {
     async fn send(&mut self, request: http::Request) -> Result<Result<http::Response, http::Failure>> {
         self.budget.effect()?;
         let http::Request { method, url, headers, body } = request;
+        let head =
+            headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() + method.len() + url.len();
+        if head > HTTP_HEAD_BYTES {
+            let why = format!("its URL and headers exceed the limit of {}", size(HTTP_HEAD_BYTES));
+            return Ok(Err(http::Failure::Denied(why)));
+        }
+        self.copy(head + body.len()).await?;
         let reply = self.stopwatch.excusing(self.observer()?.send(Request { method, url, headers, body })).await;
         self.copy(reply.as_ref().map_or(0, |response| response.body.len())).await?;
         Ok(match reply {

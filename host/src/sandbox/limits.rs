@@ -17,6 +17,7 @@ pub const CONDITIONS: usize = 64;
 pub const EVENTS: usize = 16;
 /// HTTP requests and journal entries together. Each takes time that the call is not charged for.
 pub const EFFECTS: usize = 100;
+pub const HTTP_HEAD_BYTES: usize = MIB;
 pub const LOG_BYTES: usize = MIB / 4;
 pub const RANDOM_BYTES: usize = MIB;
 /// Each one reserves gigabytes of address space, however small it is.

@@ -1,6 +1,12 @@
 //! One version of a plugin: compiled, checked against the contract, and ready to be called.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use tokio::{
@@ -23,7 +29,7 @@ use super::{
 use crate::{
     memory::{Account, Charge},
     model::{
-        Fault, Manifest, Outcome, Plan,
+        Fault, Manifest, Outcome, Plan, Reason,
         text::{cut, sha256, size},
     },
 };
@@ -38,6 +44,8 @@ pub struct Plugin {
     pub exports: Vec<String>,
     guest: Guest,
     instances: Arc<Semaphore>,
+    /// The bytes in which the host records what all its subjects have read.
+    pub(crate) recorded_reads: AtomicUsize,
 }
 
 /// The right to make one instance, within the plugin's limit and the host's.
@@ -104,6 +112,7 @@ impl Sandbox {
                 exports,
                 guest,
                 instances: Semaphore::new(INSTANCES).into(),
+                recorded_reads: 0.into(),
             })
         };
         self.aside(described).await?
@@ -175,6 +184,18 @@ impl Plugin {
         self.guest.limits
     }
 
+    pub(crate) fn check_recorded_reads(&self) -> Result<(), Fault> {
+        let (shares, bytes) = (self.guest.sandbox.shares(), self.recorded_reads.load(Relaxed));
+        if bytes <= shares.reads {
+            return Ok(());
+        }
+        Err(Reason::LimitExceeded.because(format!(
+            "the plugin's subjects have made more different reads than fit under {}: use one select for many, or {}",
+            shares.name(),
+            shares.raise(|shares| shares.reads >= 2 * bytes)
+        )))
+    }
+
     /// Waits until a call could start at once.
     pub(crate) async fn reserve(&self) -> Reservation {
         let own = self.instances.clone().acquire_owned().await;
@@ -207,7 +228,7 @@ impl Plugin {
             let result = tokio::select! {
                 biased;
                 result = Call::timed(sandbox, stopwatch, *limits, guest) => result,
-                fault = stop => Err(fault.into()),
+                fault = stop => Err(reservation.charge.starved().unwrap_or(fault).into()),
             };
             (result, store.into_data())
         };

@@ -68,6 +68,23 @@ fn a_plugin_that_is_too_costly_to_load_is_told_a_limit_under_which_it_loads() {
 }
 
 #[test]
+fn the_record_of_a_plugins_reads_is_bounded() {
+    let site = Site::new("memory-reads");
+    let (lab, _host) = (&site.lab, limited(&site, "128Mi"));
+    let puppet = Puppet::new(lab, "p", json!({"reads": [kind("Pod")]}));
+    lab.await_reason(&site.install(&puppet, json!({"limits": {"callTimeout": "1m"}})), "Serving");
+    let selector = |index| Vec::from_iter((0..300).map(|term| format!("k{term}={index}"))).join(",");
+    let selects =
+        |count| Value::from_iter((0..count).map(|index| json!(["select", kind("Pod"), null, selector(index)])));
+    let subject = lab.create(puppet.subject("s", selects(40)));
+    assert_contains(&lab.await_reason(&subject, "LimitExceeded"), "more different reads than fit");
+    // What it no longer reads is no longer counted.
+    lab.patch(&subject, json!({"spec": {"steps": []}}));
+    lab.await_ready(&subject);
+    lab.await_ready(&lab.create(puppet.subject("next", selects(20))));
+}
+
+#[test]
 fn the_largest_watch_is_dropped_when_all_of_them_outgrow_the_host() {
     let site = Site::new("memory-watch");
     let (lab, mut host) = (&site.lab, limited(&site, "128Mi"));
