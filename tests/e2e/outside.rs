@@ -57,6 +57,8 @@ fn a_failure_says_whether_the_server_may_have_acted() {
     );
     assert_contains(&send(&lab, &puppet, "closed", &format!("{closed}/?token=hidden")), "not sent: ");
     assert!(!host.log().contains("hidden"));
+    let long = format!("{}/{}", server.origin, "x".repeat(1 << 20));
+    assert_contains(&send(&lab, &puppet, "long", &long), "not sent: the URL and the headers are larger than the limit");
 }
 
 #[test]

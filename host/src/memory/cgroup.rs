@@ -32,7 +32,8 @@ fn lowest(cgroups: &procfs::ProcessCGroups, mounts: &procfs::process::MountInfos
     limits.filter(|limit| *limit < super::Shares::UNLIMITED.limit).min()
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::fs;
 

@@ -47,7 +47,7 @@ impl Shares {
         let mut limits = round_limits().filter(|limit| *limit > self.limit);
         let needed = limits.find(|limit| is_enough(&Self::of(*limit))).unwrap_or(Self::UNLIMITED.limit);
         // As a pod's resources and the flag take it.
-        let needed = size(needed).replace(' ', "").replace('B', "");
+        let needed = size(needed).replace([' ', 'B'], "");
         format!("raise the host's memory limit to at least {needed}")
     }
 }

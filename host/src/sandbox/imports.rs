@@ -207,8 +207,8 @@ impl http::Host for Call {
         let head =
             headers.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() + method.len() + url.len();
         if head > HTTP_HEAD_BYTES {
-            let why = format!("its URL and headers exceed the limit of {}", size(HTTP_HEAD_BYTES));
-            return Ok(Err(http::Failure::Denied(why)));
+            let why = format!("the URL and the headers are larger than the limit of {}", size(HTTP_HEAD_BYTES));
+            return Ok(Err(http::Failure::NotSent(why)));
         }
         self.copy(head + body.len()).await?;
         let reply = self.stopwatch.excusing(self.observer()?.send(Request { method, url, headers, body })).await;

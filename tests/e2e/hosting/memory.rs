@@ -8,7 +8,8 @@ fn limited(site: &Site, limit: &str) -> Host {
 
 /// The limit that a message advises.
 fn advised(message: &str) -> &str {
-    message.split_once("raise the host's memory limit to at least ").unwrap_or_else(|| panic!("{message}")).1
+    let (_, rest) = message.split_once("raise the host's memory limit to at least ").expect(message);
+    rest.split(';').next().unwrap()
 }
 
 #[test]
