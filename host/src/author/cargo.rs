@@ -9,7 +9,9 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-const TARGET: &str = "wasm32-unknown-unknown";
+use super::rustflags;
+
+pub(crate) const TARGET: &str = "wasm32-unknown-unknown";
 
 /// Small code compiles sooner and stays smaller in the host. The author's environment overrides each.
 const PROFILE: [(&str, &str); 4] = [
@@ -26,10 +28,12 @@ struct Artifact {
 
 /// Returns the core module. The compiler's messages go straight to standard error.
 pub fn build(project: &Path) -> Result<Vec<u8>> {
+    let flags = rustflags::without_paths(project);
     let output = Command::new("cargo")
         .args(["rustc", "--lib", "--crate-type=cdylib", "--release", "--target", TARGET])
         .args(["--manifest-path=Cargo.toml", "--message-format=json-render-diagnostics"])
         .envs(PROFILE.into_iter().filter(|(name, _)| env::var_os(name).is_none()))
+        .envs(flags.iter().map(|flags| (rustflags::VARIABLE, flags)))
         .current_dir(project)
         .stderr(Stdio::inherit())
         .output()
@@ -37,6 +41,10 @@ pub fn build(project: &Path) -> Result<Vec<u8>> {
     if !output.status.success() {
         ensure!(has_target(project), "Rust's WebAssembly target is missing: run `rustup target add {TARGET}`");
         bail!("cargo failed; its messages are above");
+    }
+    // Such as offline, where `cargo metadata` wants crates that a build does not.
+    if let Err(error) = flags {
+        tracing::warn!("the plugin may hold paths of this machine; fix this and build again: {error:#}");
     }
     let artifacts =
         output.stdout.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());

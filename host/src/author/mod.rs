@@ -3,6 +3,7 @@
 mod cargo;
 mod component;
 mod language;
+mod rustflags;
 pub mod scaffold;
 
 use std::{fs::File, io::Write, path::Path};
