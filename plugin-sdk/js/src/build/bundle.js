@@ -49,7 +49,17 @@ export async function bundle({ folder, entry, name, version }) {
   });
   const written = (/** @type {string} */ ending) => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? "";
   const origins = originsIn(written(".map"), folder);
-  return { code: `${written(".js")}\nfunction ${ORIGINS}() { return ${quote(origins)}; }\n`, origins };
+  return { code: `${withoutOuterPaths(written(".js"))}\nfunction ${ORIGINS}() { return ${quote(origins)}; }\n`, origins };
+}
+
+/**
+ * The bundler labels each wrapped module with its path. One that leaves the project can name the builder's folders.
+ * Spaces take its place, so that the source map stays true.
+ * @param {string} code
+ */
+function withoutOuterPaths(code) {
+  const label = /(?<=\b__(?:commonJS|esm)\d*\(\s*\{\s*)(["'])\.\.\/(?:\\.|[^\\])*?\1/gs;
+  return code.replace(label, (path) => path.replace(/./g, " ").replace(" ", "_"));
 }
 
 /**

@@ -15,9 +15,11 @@ __all__: list[str] = []
 
 _PACKAGE = Path(__file__).parent
 _TOOLCHAIN = "import componentize_py; componentize_py.script()"
+# Bytecode that pip or pytest cached names its source's whole path, so the interpreter must not find it.
 _ENTRY = """\
 import sys
 sys.dont_write_bytecode = True
+sys.pycache_prefix = "/no-bytecode"
 from pathlib import Path
 from peapod._guest.exports import load
 WitWorld = load({name!r}, {version!r}, Path(__file__).with_name("failure"))
