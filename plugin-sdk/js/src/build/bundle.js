@@ -49,7 +49,8 @@ export async function bundle({ folder, entry, name, version }) {
   });
   const written = (/** @type {string} */ ending) => outputFiles.find(({ path }) => path.endsWith(ending))?.text ?? "";
   const origins = originsIn(written(".map"), folder);
-  return { code: `${withoutOuterPaths(written(".js"))}\nfunction ${ORIGINS}() { return ${quote(origins)}; }\n`, origins };
+  const code = withoutOuterPaths(written(".js"));
+  return { code: `${code}\nfunction ${ORIGINS}() { return ${quote(origins)}; }\n`, origins };
 }
 
 /**
