@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test chaos differential soak fuzz lint image deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test chaos differential soak fuzz lint image dist deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -34,6 +34,10 @@ lint:
 # Builds the container image with buildah.
 image:
 	@scripts/image $(IMAGE)
+
+# Makes the files of a release, in the folder OUT.
+dist:
+	@scripts/dist "$(OUT)"
 
 # Generates deploy/peapod.yaml from the chart.
 deploy-files:
