@@ -18,7 +18,7 @@ fn calls_that_do_not_fit_together_take_turns() {
     let (lab, host) = (&site.lab, limited(&site, "256Mi"));
     let (greedy, modest) = (Puppet::new(lab, "greedy", json!({})), Puppet::new(lab, "modest", json!({})));
     for puppet in [&greedy, &modest] {
-        lab.await_reason(&site.install(puppet, json!({"limits": {"callTimeout": "2s"}})), "Serving");
+        lab.await_reason(&site.install(puppet, json!({})), "Serving");
     }
     // Each writes to 60 MiB, and keeps it until its time is up.
     let steps = json!([["stain", 960], ["sleep"]]);
