@@ -4,8 +4,9 @@
 
 CLUSTER=$(mktemp -d "${TMPDIR:-/tmp}/peapod-cluster.XXXXXX")
 started=()
-# Further flags for the API server. Set them before it starts.
+# Further flags for the API server, and the names in its certificate. Set them before it starts.
 api_server_flags=()
+api_server_names=IP:127.0.0.1
 
 # stop_programs [COUNT]: all but the first COUNT. None of them needs a graceful stop.
 stop_programs() {
@@ -40,7 +41,7 @@ make_credentials() {
   # rustls refuses a CA's certificate as a server's own, so the server gets a leaf.
   openssl req -x509 -newkey rsa:2048 -nodes -keyout ca.key -out ca.crt -subj /CN=peapod-local -days 30
   openssl req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.crt -subj /CN=apiserver -days 30 \
-    -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
+    -CA ca.crt -CAkey ca.key -addext basicConstraints=CA:FALSE -addext "subjectAltName=$api_server_names"
   echo "$token,admin,admin,system:masters" >tokens.csv
 }
 
