@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test chaos differential soak fuzz lint image deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test test-node chaos differential soak fuzz lint image deploy-files built-in-kinds bench bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -11,6 +11,10 @@ demo-once:
 # Every test, or with ONLY=name the matching end-to-end tests.
 test:
 	@scripts/test $(ONLY)
+
+# The image and the chart on a node that runs Pods. It needs root. ONLY=name picks scenarios, and KEEP=1 leaves the node up.
+test-node:
+	@KEEP=$(KEEP) tests/node/run $(ONLY)
 
 # Seeded runs under faults. SEEDS is one seed, or a range.
 chaos:

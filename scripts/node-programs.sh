@@ -90,6 +90,7 @@ COREFILE
 }
 
 # until_up PROGRAM COMMAND...: repeats the command until it succeeds, or shows the logs.
+# shellcheck disable=SC2154 # scripts/control-plane.sh sets $started.
 until_up() {
   local deadline=$((SECONDS + 300)) output
   until output=$("${@:2}" 2>&1); do
