@@ -7,7 +7,9 @@ fail() {
   local frame
   {
     echo "$*"
-    for ((frame = 1; frame < ${#BASH_SOURCE[@]} - 1; frame++)); do echo "  at ${BASH_SOURCE[frame]}:${BASH_LINENO[frame - 1]}"; done
+    for ((frame = 1; frame < ${#BASH_SOURCE[@]} - 1; frame++)); do
+      [[ ${BASH_SOURCE[frame]} == "${BASH_SOURCE[0]}" ]] || echo "  at ${BASH_SOURCE[frame]}:${BASH_LINENO[frame - 1]}"
+    done
   } | tee "$NODE/failure" >&2
   # A shell for work by hand stays open.
   [[ $- == *i* ]] && return 1
@@ -24,7 +26,7 @@ holds_within() {
   local deadline=$((SECONDS + $1)) claim=$2 wanted=$3 errors=$TMPDIR/errors.$BASHPID found
   until found=$("${@:4}" 2>"$errors") && [[ $found == "$wanted" ]]; do
     if ((SECONDS >= deadline)); then
-      fail "expected that $claim"$'\n'"\$ ${*:4}"$'\n'"$(diff -u --label wanted --label found <(echo "$wanted") <(echo "$found"); cat "$errors")"
+      fail "expected that $claim"$'\n'"\$ ${*:4}"$'\n'"$(diff -u --label wanted --label found <(echo "$wanted") <(echo "$found") || true; cat "$errors")"
       return
     fi
     sleep 0.5
