@@ -10,7 +10,7 @@ describe_cluster() {
   local log namespace pod restarts kind
   for log in "$CLUSTER"/{containerd,kubelet,kube-apiserver}.log; do show 5 grep -E '^E[0-9]|level=(error|fatal)' "$log"; done
   show 5 cat "$NODE/registry.log"
-  show 30 kubectl get events --all-namespaces --sort-by .metadata.creationTimestamp
+  show 20 kubectl get events --all-namespaces --field-selector type=Warning --sort-by .metadata.creationTimestamp
   query '.items[] | "\(.metadata.namespace) \(.metadata.name) \(.status.containerStatuses[0].restartCount // 0)"' pods --all-namespaces |
     while read -r namespace pod restarts; do
       ((restarts == 0)) || show 15 kubectl logs --namespace "$namespace" "$pod" --previous
