@@ -55,6 +55,10 @@ built-in-kinds:
 bench:
 	@bench/run --rounds $(or $(ROUNDS),3) --out $(or $(OUT),target/bench) --only $(ONLY)
 
+# The memory of a pod, on a real node. It needs root.
+bench-pod:
+	@bench/pod
+
 bench-fixtures:
 	@tests/bench-fixtures
 
