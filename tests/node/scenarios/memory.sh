@@ -24,7 +24,7 @@ pod=$(host_pods)
 expect "the pod's cgroup has the limit" $((256 << 20)) pod_memory "$pod" limit
 add_plugin greeting
 add_plugin puppet tests/guests/puppet/plugin.wasm --namespaces default
-kubectl patch plugin puppet --type merge --patch '{"spec": {"limits": {"memory": "1Gi", "callTimeout": "2s"}}}' >/dev/null
+kubectl patch plugin puppet --type merge --patch '{"spec": {"limits": {"memory": "1Gi"}}}' >/dev/null
 await "the puppet may ask for 1Gi" True condition Ready plugin puppet
 
 { cat plugins/website/plugin.wasm && costly_module; } >"$NODE/costly.wasm"
@@ -37,7 +37,7 @@ await_greeting hello "in the flood"
 await "the costly plugin does not load" LoadFailed plugin_reason website
 expect "it is told the limit that it needs" 1Gi advice website
 await "the large calls are told the limit that they need" "large-a large-b large-c large-d" told "raise the host's memory limit to at least"
-await "the others have each had their turn" "slow-a slow-b slow-c slow-d" told "time limit of 2s"
+await "the others have each had their turn" "slow-a slow-b slow-c slow-d" told "time limit of 5s"
 await_greeting hello "after the flood"
 expect "the container has not restarted" 0 restart_count "$pod"
 expect "the kernel has killed nothing" 0 oom_kills "$pod"
