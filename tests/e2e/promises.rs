@@ -36,6 +36,14 @@ fn what_was_added_to_fixtures_and_clusters_after_0_1_0_is_still_read() {
 }
 
 #[test]
+fn a_volume_of_pulled_plugins_still_opens_without_their_registry() {
+    let (cache, closed) = (tempfile::tempdir().unwrap(), free_address());
+    succeed(std::process::Command::new("cp").arg("-r").arg(project("tests/frozen/0.2.0/pulled")).arg(cache.path()));
+    let image = format!("{closed}/frozen@sha256:681fa8577ca952182ec6e3572061238751ab5bde8f5fdc744a3a7b23ec94bfd9");
+    succeed(peapod().args(["inspect", &image, "--cache-dir"]).arg(cache.path()));
+}
+
+#[test]
 fn the_names_that_are_written_into_clusters_never_change() {
     // printf 'names-p\0main\0names-p.test\0Puppet\0names\0s' | sha256sum | cut -c-32
     const ID: &str = "0577e36ba3d2d5ddb3f3b05486aa8af5";
