@@ -36,15 +36,13 @@ delegates() {
   for controller in "${KUBELET_CONTROLLERS[@]}"; do grep -qw "$controller" "$1/cgroup.subtree_control" || return; done
 }
 
-# join_new_cgroup FOLDER: moves the calling shell there.
-join_new_cgroup() {
+create_cgroup() {
   local file
   mkdir "$1"
   # On v1 a new cpuset is empty, and takes no process.
   for file in cpuset.cpus cpuset.mems; do
     is_cgroup_v2 || [[ ! -e $1/$file ]] || cat "${1%/*}/$file" >"$1/$file"
   done
-  echo $BASHPID >"$1/cgroup.procs"
 }
 
 # remove_cgroup FOLDER: the kernel refuses until the last process in it has ended.
