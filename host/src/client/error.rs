@@ -81,6 +81,7 @@ impl Status {
             // An apply reports a wrong uid as an invalid field.
             (_, 422) if causes.iter().any(|cause| cause.field == "metadata.uid") => ErrorKind::Conflict,
             ("Unauthorized", _) | (_, 401) => ErrorKind::Unauthorized,
+            ("Forbidden", _) if self.is_about_a_new_kind() => ErrorKind::Unavailable,
             ("Forbidden", _) if causes.is_empty() && self.is_from_authorizer() => ErrorKind::NotGranted,
             ("Forbidden", _) | (_, 403) => ErrorKind::Forbidden,
             ("NotFound", _) | (_, 404) => ErrorKind::NotFound,
@@ -92,7 +93,7 @@ impl Status {
         }
     }
 
-    // The server marks the next three only in its message. Each looks where the server's own words stand.
+    // The server marks the next four only in its message. Each looks where the server's own words stand.
 
     /// The rest of such a `Status` is the webhook's own, so a 404 or a 409 there says nothing about the object.
     fn is_from_webhook(&self) -> bool {
@@ -102,6 +103,12 @@ impl Status {
     fn is_from_authorizer(&self) -> bool {
         let why = self.message.split_once("forbidden: ").map_or("", |(_, why)| why);
         ["User \"", "cannot set "].iter().any(|start| why.starts_with(start))
+    }
+
+    /// The admission of owner references learns of a new CRD only after up to 30 s.
+    fn is_about_a_new_kind(&self) -> bool {
+        let why = self.message.split_once("forbidden: ").map_or("", |(_, why)| why);
+        why.starts_with("cannot set blockOwnerDeletion in this case because cannot find RESTMapping")
     }
 
     /// A misspelt field or a bad quantity in an apply, or an object that etcd cannot hold.
@@ -198,6 +205,7 @@ mod tests {
         let cause = |reason: &str, field: &str| json!([{"reason": reason, "field": field}]);
         let none = || json!([]);
         let webhook = r#"admission webhook "w" denied the request: forbidden: User "a" cannot do that"#;
+        let new_kind = "forbidden: cannot set blockOwnerDeletion in this case because cannot find RESTMapping for";
         let cases = [
             (422, "Invalid", "", cause("FieldValueInvalid", "metadata.uid"), Conflict),
             (422, "Invalid", r#"supported: "metadata.uid""#, cause("FieldValueNotSupported", "spec.env"), Invalid),
@@ -208,6 +216,7 @@ mod tests {
             (403, "Forbidden", r#"pods "p" is forbidden: cannot set blockOwnerDeletion"#, none(), NotGranted),
             (403, "Forbidden", r#"pods "p" is forbidden: exceeded quota: you cannot have it"#, none(), Forbidden),
             (403, "Forbidden", r#"forbidden: User "a" is being terminated"#, cause("", ""), Forbidden),
+            (403, "Forbidden", new_kind, none(), Unavailable),
             (403, "Forbidden", webhook, none(), Denied),
             (404, "NotFound", webhook, none(), Denied),
             (409, "", webhook, none(), Denied),
