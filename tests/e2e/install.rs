@@ -32,6 +32,12 @@ fn snapshot(into: &Path) -> PathBuf {
 fn install(lab: &Lab, name: &str, source: &[&str]) -> Command {
     let mut cargo = Command::new("cargo");
     cargo.args(["install", "--locked", "--debug"]).args(source).arg("--root").arg(lab.file(name));
+    // Cargo sets these for this test. Build scripts that saw them change would run again, here and in the next build.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            cargo.env_remove(name);
+        }
+    }
     // The workspace's profile, which a packaged crate lacks.
     let manifest = fs::read_to_string(project("Cargo.toml")).unwrap();
     fs::write(lab.file("profile.toml"), &manifest[manifest.find("[profile").unwrap()..]).unwrap();
