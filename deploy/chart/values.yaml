@@ -11,7 +11,7 @@ image:
 # For the host's image, as [{name: SECRET}]. A plugin has its own pullSecret.
 imagePullSecrets: []
 
-# By name, each as `peapod manifests -o values` prints it: spec, labels, annotations and rbac.
+# By name, each as `peapod manifests -o values` prints it: spec, labels, annotations, rbac and webhooks.
 plugins: {}
 
 # Names of shards beside the default one, each with pods of its own.
@@ -24,6 +24,15 @@ leaseDuration: 15s
 
 # For /healthz, /readyz and /metrics. On an IPv6 cluster, "[::]:8080".
 listen: 0.0.0.0:8080
+
+# Serves plugins' conversion and admission webhooks, through a Service for each shard.
+# While this is off, a plugin that has any does not start.
+webhooks:
+  enabled: false
+  # In the pod, on the address of `listen`. The API server must be able to reach it.
+  port: 9443
+  # A Secret of yours in Peapod's namespace, with tls.crt, tls.key and ca.crt. Left empty, the host makes its own certificates.
+  secretName: ""
 
 log:
   level: info
@@ -75,6 +84,8 @@ networkPolicy:
   enabled: false
   # Who may read /metrics, as in an ingress rule's `from`. Left empty, nobody. The kubelet's probes need no rule.
   metricsFrom: []
+  # Who may call the webhooks, in the same form. Left empty, anyone, so name the API server: an answer can tell what a plugin has read.
+  webhooksFrom: []
   # The other three are lists of egress rules. A rule with no `to` allows its ports at every address.
   dns:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]

@@ -110,6 +110,40 @@ tests:
           - exp_labels: {severity: warning, plugin: broken, reason: LimitExceeded}
             exp_annotations: {summary: "Calls of broken end as LimitExceeded. Check the host's log, and spec.limits."}
 
+  - name: a deletion that is held and webhooks that nobody calls need a person
+    interval: 1m
+    input_series:
+      - {series: 'peapod_plugin_ready{plugin="deleted", reason="DeletionBlocked"}', values: 0x15}
+      - {series: 'peapod_plugin_ready{plugin="uncalled", reason="WebhooksNotRegistered"}', values: 0x15}
+      - {series: 'peapod_plugin_ready{plugin="upgraded", reason="WaitingForReplicas"}', values: 0x2 stale}
+      - {series: 'peapod_plugin_ready{plugin="upgraded", reason="Serving"}', values: _x3 1x12}
+    alert_rule_test:
+      - alertname: PeapodPluginNotReady
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, plugin: deleted}
+            exp_annotations: {summary: deleted is not ready. See why with kubectl describe plugin deleted.}
+          - exp_labels: {severity: warning, plugin: uncalled}
+            exp_annotations: {summary: uncalled is not ready. See why with kubectl describe plugin uncalled.}
+
+  - name: a webhook's recent failures count however few they are, and its refusals do not
+    interval: 1m
+    input_series:
+      - {series: 'peapod_webhook_requests_total{plugin="broken", webhook="convert", result="ok"}', values: 0+10000x20}
+      - {series: 'peapod_webhook_requests_total{plugin="broken", webhook="convert", result="failed"}', values: 0x15 1x5}
+      - {series: 'peapod_webhook_requests_total{plugin="busy", webhook="mutate/a", result="throttled", instance="a"}', values: 0+60x20}
+      - {series: 'peapod_webhook_requests_total{plugin="busy", webhook="mutate/a", result="throttled", instance="b"}', values: 0+60x20}
+      - {series: 'peapod_webhook_requests_total{plugin="strict", webhook="validate/a", result="refused"}', values: 0+60x20}
+      - {series: 'peapod_webhook_requests_total{plugin="mended", webhook="convert", result="failed"}', values: 0 7x20}
+    alert_rule_test:
+      - alertname: PeapodWebhookFailing
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, plugin: broken, webhook: convert, result: failed}
+            exp_annotations: {summary: Requests to the webhook convert of broken end as failed. Check the host's log.}
+          - exp_labels: {severity: warning, plugin: busy, webhook: mutate/a, result: throttled}
+            exp_annotations: {summary: Requests to the webhook mutate/a of busy end as throttled. Check the host's log.}
+
   - name: a cache is measured against its own limit
     interval: 1m
     input_series:

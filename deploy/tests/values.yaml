@@ -23,10 +23,21 @@ plugins:
         kind: ClusterRole
         metadata: {name: peapod-123-watch, labels: {peapod.dev/aggregate-to-host: "true"}}
         rules: [{apiGroups: [apps], resources: [deployments], verbs: [list, watch]}]
+    webhooks:
+      - apiVersion: admissionregistration.k8s.io/v1
+        kind: ValidatingWebhookConfiguration
+        metadata: {name: 123.plugins.peapod.dev}
+        webhooks:
+          - name: a.123.plugins.peapod.dev
+            admissionReviewVersions: [v1]
+            sideEffects: None
+            clientConfig: {service: {name: peapod-webhooks-no, namespace: ops, port: 443, path: /validate/123/a}}
+            objectSelector: {matchLabels: {checked: "true"}}
 shards: [blue, "no"]
 replicas: 3
 leaseDuration: 1m30s
 listen: "[::]:9090"
+webhooks: {enabled: true, port: 10250, secretName: "456"}
 log: {level: debug, format: text}
 registries:
   ca: {configMap: authorities, key: bundle.pem}
@@ -41,6 +52,7 @@ securityContext: {readOnlyRootFilesystem: false, capabilities: {add: [NET_BIND_S
 networkPolicy:
   enabled: true
   metricsFrom: [{namespaceSelector: {matchLabels: {team: "true"}}}]
+  webhooksFrom: [{ipBlock: {cidr: 192.0.2.1/32}}]
   dns: []
   apiServer: [{to: [{ipBlock: {cidr: 192.0.2.1/32}}], ports: [{port: 8443}]}]
   egress: [{to: [{podSelector: {matchLabels: {app: "no"}}}]}]

@@ -60,6 +60,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Calls of {{ $labels.plugin }} end as {{ $labels.reason }}. Check the host's log, and spec.limits."
+      - alert: PeapodWebhookFailing
+        # A count, not a share: one object that cannot be converted fails every list of its kind. A refusal is an ordinary answer.
+        expr: sum by (plugin, webhook, result) (increase(peapod_webhook_requests_total{result=~"failed|throttled"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests to the webhook {{ $labels.webhook }} of {{ $labels.plugin }} end as {{ $labels.result }}. Check the host's log."
       - alert: PeapodCacheNearlyFull
         expr: max by (plugin) (peapod_plugin_cache_bytes / peapod_plugin_cache_limit_bytes) > 0.9
         for: 15m

@@ -17,12 +17,27 @@
   (print "--log-level=" $values.log.level)
   (print "--log-format=" $values.log.format)
   (print "--registry-timeout=" $values.registries.timeout)) -}}
+{{- if ($values.webhooks).enabled -}}
+  {{- $address := regexReplaceAll "[0-9]+$" $values.listen (include "peapod.webhookPort" (first .)) -}}
+  {{- $args = append $args (print "--webhook-listen=" $address) -}}
+  {{- with $values.webhooks.secretName }}{{ $args = append $args (print "--webhook-secret=" .) }}{{ end -}}
+{{- end -}}
 {{- if $values.registries.ca.configMap }}{{ $args = append $args "--registry-ca=/etc/peapod/registry/ca.crt" }}{{ end -}}
 {{- range $values.registries.plainHttp }}{{ $args = append $args (print "--plain-http=" .) }}{{ end -}}
 {{- range $registry, $mirrors := $values.registries.mirrors -}}
   {{- range $mirrors }}{{ $args = append $args (print "--registry-mirror=" $registry "=" .) }}{{ end -}}
 {{- end -}}
 {{- concat $args ($values.extraArgs | default list) | toYaml -}}
+{{- end }}
+
+{{/* Takes a shard's name, and gives that of its Deployment or StatefulSet. */}}
+{{- define "peapod.workload" -}}
+peapod{{ with . }}-shard-{{ . }}{{ end }}
+{{- end }}
+
+{{/* The default of values.yaml again, for `helm upgrade --reuse-values`. */}}
+{{- define "peapod.webhookPort" -}}
+{{ .Values.webhooks.port | default 9443 | int }}
 {{- end }}
 
 {{- define "peapod.image" -}}

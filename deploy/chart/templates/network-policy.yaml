@@ -18,12 +18,21 @@ spec:
   podSelector:
     matchLabels: {app.kubernetes.io/name: peapod}
   policyTypes: [Ingress, Egress]
-  {{- /* A rule with an empty `from` would admit everyone. */}}
-  {{- with $policy.metricsFrom }}
+  {{- if or $policy.metricsFrom (.Values.webhooks).enabled }}
   ingress:
+  {{- end }}
+    {{- /* A rule with an empty `from` would admit everyone. */}}
+    {{- with $policy.metricsFrom }}
     - ports: [{port: {{ splitList ":" $.Values.listen | last }}, protocol: TCP}]
       from: {{- toYaml . | nindent 8 }}
-  {{- end }}
+    {{- end }}
+    {{- /* Here that is the default, since the chart cannot know where the API server calls from. */}}
+    {{- if (.Values.webhooks).enabled }}
+    - ports: [{port: {{ include "peapod.webhookPort" . }}, protocol: TCP}]
+      {{- with $policy.webhooksFrom }}
+      from: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    {{- end }}
   {{- with $egress }}
   egress: {{- toYaml . | nindent 4 }}
   {{- end }}

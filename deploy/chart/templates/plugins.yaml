@@ -4,7 +4,10 @@
 {{- fail (printf "nothing would serve the plugin %s: add %q to shards, or remove its label peapod.dev/shard" $name .) }}
 {{- end }}
 {{- end }}
-{{- range $plugin.rbac }}
+{{- if and $plugin.webhooks (not ($.Values.webhooks).enabled) }}
+{{- fail (printf "nothing would answer the webhooks of the plugin %s: set webhooks.enabled to true" $name) }}
+{{- end }}
+{{- range concat ($plugin.rbac | default list) ($plugin.webhooks | default list) }}
 ---
 {{ toYaml . }}
 {{- end }}

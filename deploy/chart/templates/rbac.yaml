@@ -1,6 +1,7 @@
 {{- /* A plugin's name has no dot, so these names cannot be those of a plugin's roles. */}}
 {{- $labels := include "peapod.labels" (list .) | nindent 4 }}
 {{- $namespace := quote .Release.Namespace }}
+{{- $webhooks := (.Values.webhooks).enabled }}
 {{- $host := printf "[{kind: ServiceAccount, name: peapod, namespace: %s}]" $namespace -}}
 apiVersion: v1
 kind: ServiceAccount
@@ -17,6 +18,13 @@ metadata:
 rules:
   - {apiGroups: [peapod.dev], resources: [plugins], verbs: [get, list, watch]}
   - {apiGroups: [peapod.dev], resources: [plugins/status], verbs: [update]}
+  {{- if $webhooks }}
+  # For the finalizer on a Plugin that converts.
+  - {apiGroups: [peapod.dev], resources: [plugins], verbs: [patch]}
+  # To see whether the API server is told to call the webhooks.
+  - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
+  - {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [get]}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -55,6 +63,15 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update, delete]}
   - {apiGroups: [""], resources: [secrets, configmaps, serviceaccounts], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
+  {{- if $webhooks }}
+  # Each replica says in a Lease what it has loaded.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+  # For the certificate authority. A name can limit `create` because the host creates by server-side apply.
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [peapod-webhooks], verbs: [create, patch]}
+  {{- if not .Values.webhooks.secretName }}
+  - {apiGroups: [""], resources: [secrets], resourceNames: [peapod-webhooks], verbs: [create, patch]}
+  {{- end }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

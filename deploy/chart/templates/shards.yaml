@@ -1,7 +1,11 @@
 {{- $sharedClaim := (.Values.persistence).existingClaim }}
 {{- $ownClaims := and (.Values.persistence).enabled (not $sharedClaim) }}
+{{- $webhooks := (.Values.webhooks).enabled }}
+{{- if and $webhooks $ownClaims (eq (int .Values.replicas) 1) }}
+{{- fail "a StatefulSet stops a pod before it replaces it, so each rollout would fail webhooks: set replicas to 2 or more, or use persistence.existingClaim" }}
+{{- end }}
 {{- range $shard := prepend (.Values.shards | default list) "" }}
-{{- $name := empty $shard | ternary "peapod" (print "peapod-shard-" $shard) }}
+{{- $name := include "peapod.workload" $shard }}
 {{- $selector := dict "app.kubernetes.io/name" "peapod" "peapod.dev/deployment" $name }}
 {{- /* A StatefulSet's name and a hash must fit in a label, or it makes no pods. */}}
 {{- if and $ownClaims (gt (len $name) 52) }}
@@ -32,6 +36,11 @@ spec:
         {{- end }}
         resources:
           requests: {storage: {{ $.Values.persistence.size | default "1Gi" | quote }}}
+  {{- else if $webhooks }}
+  # The API server calls these pods, so none leaves until its replacement is ready.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   {{- end }}
   selector:
     matchLabels: {{- toYaml $selector | nindent 6 }}
@@ -72,6 +81,9 @@ spec:
           {{- end }}
           ports:
             - {name: metrics, containerPort: {{ splitList ":" $.Values.listen | last }}}
+            {{- if $webhooks }}
+            - {name: webhooks, containerPort: {{ include "peapod.webhookPort" $ }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5

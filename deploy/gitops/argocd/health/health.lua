@@ -35,7 +35,13 @@ end
 -- What needs a person is Degraded, even if the host keeps trying. A sync that waits for
 -- a Progressing object never ends, and so keeps out the commit that would mend it.
 if obj.apiVersion == "peapod.dev/v1alpha1" and obj.kind == "Plugin" then
-  local passing = { Suspended = "Suspended", Terminating = "Progressing", Unavailable = "Progressing", WaitingForShard = "Progressing" }
+  local passing = {
+    Suspended = "Suspended",
+    Terminating = "Progressing",
+    Unavailable = "Progressing",
+    WaitingForReplicas = "Progressing",
+    WaitingForShard = "Progressing",
+  }
   return health(passing[ready.reason] or "Degraded", ready)
 end
 local lasting = { Contested = "Degraded", Forbidden = "Degraded", NotServed = "Degraded" }

@@ -19,3 +19,4 @@ configMapGenerator:
       - resource.customizations.health.examples.peapod.dev_Tenant=health.lua
       - resource.customizations.health.examples.peapod.dev_WebApp=health.lua
       - resource.customizations.health.examples.peapod.dev_Website=health.lua
+      - resource.customizations.health.examples.peapod.dev_Workspace=health.lua
