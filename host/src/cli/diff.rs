@@ -10,14 +10,15 @@ use super::{
     preview::{PreviewArgs, progress},
     print,
 };
-use crate::{model::text::one_line, preview::Difference};
+use crate::{cluster::Harm, model::text::one_line, preview::Difference};
 
 const AT_ONCE: usize = 8;
 
 /// Show what this version of a plugin would change in a cluster, by server-side dry runs
 ///
 /// Nothing is written, and only GET and HEAD are sent to --allow-http. It shows each subject's next
-/// call, not what would follow from that. The status is 1 if anything would change or fail.
+/// call, not what would follow from that. The status is 1 if anything would change or fail, or if
+/// the plugin's CRDs would harm a stored object.
 #[derive(Args)]
 #[command(after_help = "Examples:
   peapod diff plugins/website
@@ -45,6 +46,12 @@ impl Diff {
         let (mut touched, mut subjects, mut failing) = (Touched::default(), 0, 0);
         if !self.skip_crds {
             preview.diff_crds().await?.iter().try_for_each(|difference| print(&touched.describe(difference)))?;
+            let Harm { objects, findings } = preview.harm().await?;
+            let more = Some(objects - findings.len()).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+            for finding in findings.into_iter().chain(more) {
+                print(&paint(RED, &format!("hold back: {finding}")))?;
+            }
+            failing += objects;
         }
         let candidates = preview.candidates(None).await?;
         for (count, finding) in preview.unreachable_subjects().await? {

@@ -66,8 +66,13 @@ fn summary(plugin: &Plugin, image: Option<String>) -> Result<String> {
     for definition in &manifest.crds {
         writeln!(text, "  CRD      {}", crd::name(definition))?;
     }
-    for controller in &manifest.controllers {
-        writeln!(text, "\ncontroller {}", controller.name)?;
+    for hub in &manifest.hubs {
+        let others = hub.api_versions().filter(|other| *other != hub.api_version);
+        writeln!(text, "  converts {} to and from {}", hub.kind(), Vec::from_iter(others).join(", "))?;
+    }
+    let controllers = manifest.controllers.iter().map(|controller| (controller, None));
+    for (controller, webhook) in controllers.chain(manifest.webhooks.iter().map(|it| (&it.controller, Some(it)))) {
+        writeln!(text, "\n{} {}", if webhook.is_some() { "webhook" } else { "controller" }, controller.name)?;
         writeln!(text, "  for      {}", controller.subjects.kind)?;
         let (labels, annotations) = (controller.subjects.labels.to_string(), &controller.subjects.annotations);
         if !labels.is_empty() {
@@ -75,6 +80,10 @@ fn summary(plugin: &Plugin, image: Option<String>) -> Result<String> {
         }
         for annotation in annotations {
             writeln!(text, "  with     the annotation {annotation}")?;
+        }
+        for (webhook, stage) in webhook.iter().flat_map(|it| it.stages().iter().map(move |stage| (it, *stage))) {
+            let operations = webhook.operations_at(stage).into_iter().map(|it| format!("{it:?}").to_uppercase());
+            writeln!(text, "  {:<8} on {}", stage.function(), Vec::from_iter(operations).join(", "))?;
         }
         if controller.finalizer {
             writeln!(text, "  holds    a finalizer")?;

@@ -1,19 +1,22 @@
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::{cluster::parse_namespace, print, sandbox::LoadArgs};
+use super::{cluster::{ConnectionArgs, parse_namespace}, input, print, run::parse_shard, sandbox::LoadArgs};
 use crate::{
     author::Source,
-    model::{Manifest, Resource, accounts::Accounts, rbac::Deployment, text::is_dns_name, yaml},
+    client::Api,
+    egress::certificates,
+    model::{Key, Kind, Manifest, Resource, Target, accounts::Accounts, json::drop_nulls, marks, rbac::{Access, Deployment}, text::is_dns_name, webhooks::{Address, Endpoint, Registration, SHARED_NAME}, yaml},
     oci::Image,
 };
 
 /// Print the Plugin for a published plugin, with its ServiceAccount and the least RBAC that it needs
 ///
 /// The Plugin is pinned to the digest. Read the rules before you apply them: they are all that confines the plugin.
+/// For a plugin with webhooks it prints their configurations too, with the certificate authority of the cluster's Peapod.
 #[derive(Args)]
 #[command(after_help = "Examples:
   peapod manifests registry.example.com/ops/website:1.0.0 | kubectl apply -f -
@@ -38,11 +41,25 @@ pub struct Manifests {
     /// Leave the plugin's CRDs to something else, and grant no rights on them
     #[arg(long)]
     skip_crds: bool,
+    /// The shard that is to serve the plugin [default: the default one]
+    #[arg(long, value_name = "NAME", value_parser = parse_shard)]
+    shard: Option<String>,
+    /// The authority that signs the host's certificate, in PEM [default: ask the cluster]
+    #[arg(long, value_name = "FILE")]
+    webhook_ca: Option<PathBuf>,
+    /// Let the host fill the authority in. It can then change these webhooks at will, which is as good as cluster-admin
+    #[arg(long, conflicts_with = "webhook_ca")]
+    inject_ca: bool,
+    /// Where the API server reaches a host that has --webhook-url
+    #[arg(long, value_name = "URL", value_parser = Address::parse_url)]
+    webhook_url: Option<Address>,
     /// What to print
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
     #[command(flatten)]
     loader: LoadArgs,
+    #[command(flatten)]
+    connection: ConnectionArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -53,6 +70,8 @@ enum Format {
     Rbac,
     /// Values for the Helm chart
     Values,
+    /// Only the CRDs, for use with --skip-crds
+    Crds,
 }
 
 impl Manifests {
@@ -62,33 +81,77 @@ impl Manifests {
         let (manifest, keys) = (&plugin.manifest, self.loader.fetcher()?.keys);
         let namespaces: Vec<Arc<str>> =
             BTreeSet::from_iter(&self.namespaces).into_iter().map(|name| name.as_str().into()).collect();
-        let deployment = Deployment {
-            manifest,
-            resources: &resources(manifest),
-            namespaces: &namespaces,
-            installs_crds: !self.skip_crds,
-        };
-        let accounts = Accounts { plugin: &manifest.name, host: &self.host_account, namespace: &self.host_namespace };
-        let objects = accounts.grant(&deployment.needs());
+        let (resources, endpoint) = (&resources(manifest), &self.endpoint(manifest).await?);
+        let (host_namespace, name) = (&self.host_namespace, Registration::name_for(&manifest.name));
+        let registration = Registration { manifest, resources, namespaces: &namespaces, host_namespace, endpoint, name };
+        let mut needs = Deployment { manifest, resources, namespaces: &namespaces, installs_crds: !self.skip_crds }.needs();
+        let mut webhooks = Vec::new();
+        for (stage, configuration) in registration.configurations() {
+            let Target { resource, key } = Registration::target(&registration.name, stage);
+            needs.host.extend((self.inject_ca && configuration.is_some()).then(|| Access::to("patch", &resource, None, Some(key.name))));
+            webhooks.extend(configuration);
+        }
+        let accounts = Accounts { plugin: &manifest.name, host: &self.host_account, namespace: host_namespace };
+        let objects = accounts.grant(&needs);
 
-        let mut spec = json!({
-            "image": pinned.unwrap_or(self.image).to_string(),
+        let spec = present(json!({
+            "image": pinned.as_ref().unwrap_or(&self.image).to_string(),
             "serviceAccountName": accounts.name(),
             "pullSecret": self.pull_secret,
             "namespaces": (!namespaces.is_empty()).then(|| Vec::from_iter(namespaces.iter().map(|name| &**name))),
             "verify": (!keys.is_empty()).then(|| json!({"publicKeys": Vec::from_iter(keys.iter().map(ToString::to_string))})),
             "crds": self.skip_crds.then_some("skip"),
-        });
-        spec.as_object_mut().into_iter().for_each(crate::model::json::drop_nulls);
+        }));
+        let labels = self.shard.as_ref().map(|shard| json!({marks::SHARD: shard}));
         print(&match self.output {
-            Format::Values => yaml::write(&json!({"plugins": {&manifest.name: {"spec": spec, "rbac": objects}}})),
-            Format::Rbac => objects.iter().map(document).collect(),
+            Format::Values => {
+                let listed = Some(&webhooks).filter(|webhooks| !webhooks.is_empty());
+                let plugin = present(json!({"labels": labels, "spec": spec, "rbac": objects, "webhooks": listed}));
+                let enabled = listed.map(|_| json!({"enabled": true}));
+                yaml::write(&present(json!({"plugins": {&manifest.name: plugin}, "webhooks": enabled})))
+            }
+            Format::Rbac => objects.iter().chain(&webhooks).map(document).collect(),
+            Format::Crds => manifest.crds_for(endpoint).iter().map(document).collect(),
             Format::Yaml => {
-                let plugin = json!({"apiVersion": "peapod.dev/v1alpha1", "kind": "Plugin", "metadata": {"name": manifest.name}, "spec": spec});
-                objects.iter().chain([&plugin]).map(document).collect()
+                let metadata = present(json!({"name": manifest.name, "labels": labels}));
+                let plugin = json!({"apiVersion": "peapod.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
+                objects.iter().chain(&webhooks).chain([&plugin]).map(document).collect()
             }
         })
     }
+
+    async fn endpoint(&self, manifest: &Manifest) -> Result<Endpoint> {
+        let service = || Address::of_shard(&self.host_namespace, self.shard.as_deref());
+        let authority = match &self.webhook_ca {
+            _ if !manifest.has_webhooks() || self.inject_ca => None,
+            Some(file) => {
+                let pem = input::read(file)?.replace("\r\n", "\n");
+                certificates(&pem).with_context(|| format!("cannot use {}", file.display()))?;
+                ensure!(!pem.contains("PRIVATE KEY"), "{} holds a private key: pass only the certificate", file.display());
+                Some(pem)
+            }
+            None => Some(self.published_authority().await.context(
+                "the plugin has webhooks, and their certificate authority is not known: \
+                 install Peapod with webhooks.enabled first, or pass --webhook-ca or --inject-ca",
+            )?),
+        };
+        Ok(Endpoint { address: self.webhook_url.clone().unwrap_or_else(service), authority })
+    }
+
+    async fn published_authority(&self) -> Result<String> {
+        let resource = Resource::guess(&Kind::new("v1", "ConfigMap")).into();
+        let target = Target { resource, key: Key::new(Some(&self.host_namespace), SHARED_NAME) };
+        let published = self.connection.connect().await?.get(&target).await;
+        let published = published.map_err(|error| error.fault(format_args!("read {target}")))?;
+        let authority = published.and_then(|published| Some(published.value()["data"]["ca.crt"].as_str()?.to_owned()));
+        authority.with_context(|| format!("there is no {target} with ca.crt"))
+    }
+}
+
+/// Without its null members.
+fn present(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(drop_nulls);
+    object
 }
 
 fn document(object: &Value) -> String {
@@ -115,6 +178,6 @@ fn resources(manifest: &Manifest) -> Vec<Resource> {
         .collect()
 }
 
-fn parse_name(text: &str) -> Result<String, &'static str> {
+pub fn parse_name(text: &str) -> Result<String, &'static str> {
     is_dns_name(text).then(|| text.to_owned()).ok_or("a name has only lower-case letters, digits, hyphens and dots")
 }

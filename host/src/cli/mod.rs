@@ -24,6 +24,7 @@ mod run;
 mod sandbox;
 mod settings;
 mod test;
+mod webhooks;
 
 use std::{
     fmt,

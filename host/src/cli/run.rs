@@ -9,10 +9,11 @@ use super::{
     interrupted,
     sandbox::LoadArgs,
     settings::{SettingsArgs, StandInArgs},
+    webhooks::WebhookArgs,
 };
 use crate::{
     author::Source,
-    daemon::{Admin, FlightRecorder, Host, files, plugins},
+    daemon::{Admin, FlightRecorder, Host, RunOptions, files, plugins},
     memory::{Shares, cgroup_limit},
     model::{
         quantity,
@@ -21,8 +22,8 @@ use crate::{
 };
 
 /// What a Plugin object says for itself.
-const FOR_NAMED_PLUGINS: [&str; 8] =
-    ["skip_crds", "settings", "secret_settings", "namespace", "allow_http", "http_ca", "http_timeout", "verify_key"];
+const FOR_NAMED_PLUGINS: [&str; 9] =
+    ["skip_crds", "force_crds", "settings", "secret_settings", "namespace", "allow_http", "http_ca", "http_timeout", "verify_key"];
 
 /// Serve plugins on a cluster until stopped
 ///
@@ -35,6 +36,7 @@ const FOR_NAMED_PLUGINS: [&str; 8] =
   peapod run --context staging --namespace shop registry.example.com/ops/website:1.0.0
   peapod run --allow-http https://git.example.com git-repository.wasm
   peapod run --settings website=settings.yaml --log-format json website.wasm
+  peapod run --webhook-listen 127.0.0.1:9443 plugins/workspace
   peapod run --listen 127.0.0.1:8080 --host-namespace peapod-system")]
 #[command(group = ArgGroup::new("for_named_plugins").args(FOR_NAMED_PLUGINS).multiple(true).requires("plugins"))]
 pub struct Run {
@@ -50,6 +52,9 @@ pub struct Run {
     /// Leave CRDs alone, for a cluster where something else installs them
     #[arg(long)]
     skip_crds: bool,
+    /// Install CRDs even if stored objects would lose values or become invalid
+    #[arg(long, conflicts_with = "skip_crds")]
+    force_crds: bool,
     /// The time that one reconcile may take, with all its requests and writes [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     reconcile_timeout: Option<Duration>,
@@ -62,6 +67,8 @@ pub struct Run {
     stand_ins: StandInArgs,
     #[command(flatten)]
     hosting: HostingArgs,
+    #[command(flatten)]
+    webhooks: WebhookArgs,
     #[command(flatten)]
     cluster: ClusterArgs,
     #[command(flatten)]
@@ -94,16 +101,19 @@ impl Run {
         if let Some(address) = self.listen {
             admin.listen(address).await?;
         }
+        let webhooks = self.webhooks.listen(files.sources.is_empty())?;
         let client = tokio::select! {
             client = self.cluster.connect() => client?,
             () = &mut shutdown => return Ok(()),
         };
         let shares = self.host_memory_limit.or_else(cgroup_limit).map(Shares::of);
+        let shares = shares.map(|shares| if webhooks.is_some() { shares.with_webhooks() } else { shares });
         shares.inspect(|shares| tracing::info!("keeping plugins within {}", shares.name()));
         let sandbox = self.loader.sandbox.start_within(shares.unwrap_or(Shares::UNLIMITED))?;
         let host = Host { client, sandbox, admin, flight_recorder };
+        let run = RunOptions { reconcile_timeout: self.reconcile_timeout, webhooks, force_crds: self.force_crds };
         if !files.sources.is_empty() {
-            return files::serve(host, files, self.reconcile_timeout, shutdown).await;
+            return files::serve(host, files, run, shutdown).await;
         }
         let HostingArgs { host_namespace: namespace, shard, lease_duration } = self.hosting;
         let options = plugins::Options {
@@ -113,7 +123,7 @@ impl Run {
             registries: files.fetcher.registries,
             limits: files.limits,
         };
-        plugins::serve(host, options, self.reconcile_timeout, shutdown).await
+        plugins::serve(host, options, run, shutdown).await
     }
 
     fn files(&self) -> Result<files::Options> {
@@ -140,7 +150,7 @@ fn parse_host_memory(text: &str) -> Result<usize, &'static str> {
     bytes.filter(|bytes| sensible.contains(bytes)).ok_or("write a size such as 512Mi or 2Gi, from 32Mi and below 2Ti")
 }
 
-fn parse_shard(text: &str) -> Result<String, &'static str> {
+pub fn parse_shard(text: &str) -> Result<String, &'static str> {
     is_dns_label(text).then(|| text.to_owned()).ok_or("a shard's name has only lower-case letters, digits and hyphens")
 }
 

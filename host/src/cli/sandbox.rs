@@ -10,6 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::Args;
+use tokio::runtime::{Builder, Handle};
 
 use super::registry::{RegistryArgs, progress};
 use crate::{
@@ -54,14 +55,7 @@ impl SandboxArgs {
     }
 
     pub fn start_within(&self, shares: Shares) -> Result<Arc<Sandbox>> {
-        let guests = tokio::runtime::Builder::new_multi_thread()
-            .worker_threads(threads(8))
-            .thread_name("guest")
-            .enable_time()
-            .build()?;
-        // They last as long as the process, and a runtime cannot be dropped from within another.
-        let guests = Box::leak(Box::new(guests)).handle().clone();
-        Sandbox::within(shares, own_binary()?, self.cache(), guests)
+        Sandbox::within(shares, own_binary()?, self.cache(), runtime("guest", 8)?)
     }
 
     fn cache(&self) -> Option<PathBuf> {
@@ -87,6 +81,12 @@ impl LoadArgs {
         };
         load.await.with_context(|| format!("cannot load {source}"))
     }
+}
+
+/// It lasts as long as the process, since a runtime cannot be dropped from within another.
+pub fn runtime(name: &str, most_threads: usize) -> Result<Handle> {
+    let runtime = Builder::new_multi_thread().worker_threads(threads(most_threads)).thread_name(name).enable_all().build()?;
+    Ok(Box::leak(Box::new(runtime)).handle().clone())
 }
 
 /// One for each core, up to a number beyond which threads only cost memory.

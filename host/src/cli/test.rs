@@ -25,12 +25,14 @@ use crate::{
     cluster::{Client, install_missing_crds},
     fixture::{self, Check, Coverage, Fixture, Outcome, SUFFIXES, Tested, Throwaway},
     model::text::one_line,
+    sandbox::Plugin,
 };
 
 /// Run the fixtures under a folder: every file named *.fixture.yaml
 ///
 /// Each is also checked to settle, to be deterministic, to survive a crash after any write, and to
-/// keep to its schema and its declared states.
+/// keep to its schema and its declared states. A plugin's conversions are checked on objects that are
+/// made up from its schemas.
 #[derive(Args)]
 #[command(after_help = "Examples:
   peapod build && peapod test
@@ -69,7 +71,8 @@ impl Test {
         let mut suites = Vec::new();
         for (path, files) in found {
             let tested = Tested::from(Arc::new(self.loader.load_into(&sandbox, &Source::named(&path)?).await?.0));
-            if let Some(client) = &client {
+            ensure!(!files.is_empty() || !tested.plugin.manifest.hubs.is_empty(), self.no_fixtures());
+            if let Some(client) = client.as_ref().filter(|_| !tested.plugin.manifest.has_webhooks()) {
                 install_missing_crds(client, &tested.plugin.manifest).await?;
             }
             suites.push((tested, files));
@@ -93,6 +96,12 @@ impl Test {
                 coverage.add(outcome.coverage);
                 cases.push(case);
             }
+            if !self.live && self.filter.is_none() && self.dir.is_dir() {
+                for case in sandbox.aside(round_trips(tested.plugin.clone())).await? {
+                    show(&case)?;
+                    cases.push(case);
+                }
+            }
             let unreached = coverage.unreached(&tested.plugin.manifest);
             if !unreached.is_empty() && !self.live && self.filter.is_none() && self.dir.is_dir() {
                 print(&format!("no fixture of {} reaches {}", tested.plugin.manifest.name, unreached.join(", ")))?;
@@ -110,14 +119,19 @@ impl Test {
                 found.entry(self.plugin.clone().map_or_else(|| nearest_project(&file), Ok)?).or_default().push(file);
             }
         }
-        let filtered = if self.filter.is_some() { " whose path fits the filter" } else { "" };
-        ensure!(
-            !found.is_empty(),
-            "there is no *{}{filtered} under {}: write one, or make one with `peapod record`",
-            SUFFIXES[0],
-            self.dir.display()
-        );
+        // It may have conversions to check.
+        if found.is_empty() && self.filter.is_none() && !self.live {
+            let built = self.dir.join(COMPONENT_FILE).is_file().then(|| self.dir.clone());
+            found.extend(self.plugin.clone().or(built).map(|plugin| (plugin, Vec::new())));
+        }
+        ensure!(!found.is_empty(), self.no_fixtures());
         Ok(found)
+    }
+
+    fn no_fixtures(&self) -> String {
+        let (suffix, dir) = (SUFFIXES[0], self.dir.display());
+        let filtered = if self.filter.is_some() { " whose path fits the filter" } else { "" };
+        format!("there is no *{suffix}{filtered} under {dir}: write one, or make one with `peapod record`")
     }
 
     fn conclude(&self, cases: &[Case], stale: bool) -> Result<()> {
@@ -177,6 +191,9 @@ async fn play(tested: Tested, path: PathBuf, live: Option<Live>, update: bool) -
         let fixture = Fixture::parse(&text).map_err(|cause| anyhow!(cause))?;
         outcome = match (live, fixture.waive.get(&Check::Live)) {
             (None, _) => fixture::run(&tested, &fixture, None).await?,
+            (Some(_), _) if tested.plugin.manifest.has_webhooks() => {
+                return Ok(Verdict::Skipped("the plugin has webhooks, which only a running host can serve".into()));
+            }
             (Some(_), Some(reason)) => return Ok(Verdict::Skipped(reason.clone())),
             (Some(Live { client, interruption }), None) => {
                 let throwaway = Throwaway::on(client);
@@ -205,6 +222,23 @@ async fn play(tested: Tested, path: PathBuf, live: Option<Live>, update: bool) -
     let verdict = judge.await.unwrap_or_else(|error| Verdict::Failed(vec![one_line(&format!("{error:#}"))]));
     let name = one_line(&path.strip_prefix(".").unwrap_or(&path).to_string_lossy());
     Played { case: Case { name, took: start.elapsed(), verdict }, outcome, interrupted: was_interrupted }
+}
+
+async fn round_trips(plugin: Arc<Plugin>) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for hub in &plugin.manifest.hubs {
+        let start = Instant::now();
+        let verdict = match fixture::check_round_trips(&plugin, hub).await {
+            Ok(lines) if lines.is_empty() => Verdict::Passed,
+            Ok(lines) => {
+                let cure = "Correct the conversion or narrow the schema. If a loss is intended, mark its path as lossy.";
+                Verdict::Failed(lines.iter().map(|line| one_line(line)).chain([cure.into()]).collect())
+            }
+            Err(reason) => Verdict::Skipped(reason),
+        };
+        cases.push(Case { name: format!("round trips of {}", hub.crd), took: start.elapsed(), verdict });
+    }
+    cases
 }
 
 fn complaints(outcome: &Outcome, updated: bool) -> Vec<String> {

@@ -11,11 +11,12 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{
+    api::Managed,
     error::{ApiError, ApiResult, Status},
     path::{JSON, Path},
     transport::Client,
 };
-use crate::model::{Kind, Object, Resource, Version};
+use crate::model::{Kind, Object, Resource, Version, managed_fields::ManagedFields};
 
 const PAGE_SIZE: usize = 250;
 /// Each of these can have 1 MiB.
@@ -24,6 +25,8 @@ const BULKY_PAGE_SIZE: usize = 50;
 const PAGE_BYTES: usize = 4 << 20;
 const HEADERS: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const HEADER: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+
+type Parser<T> = fn(&Kind, &RawValue) -> ApiResult<T>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Collection<'a> {
@@ -34,8 +37,8 @@ pub(crate) struct Collection<'a> {
     pub has_bodies: bool,
 }
 
-pub(crate) struct Page {
-    pub objects: Vec<Arc<Object>>,
+pub(crate) struct Page<T = Arc<Object>> {
+    pub objects: Vec<T>,
     /// The same on every page of one list.
     pub version: Version,
     pub next: Option<Next>,
@@ -85,14 +88,26 @@ struct Line<'a> {
 impl Collection<'_> {
     /// The first page, or the one that `next` of the page before names.
     pub async fn page(&self, next: Option<Next>) -> ApiResult<Page> {
+        self.page_of(next, parse).await
+    }
+
+    /// The same, with each object's `managedFields` in full.
+    pub async fn managed_page(&self, next: Option<Next>) -> ApiResult<Page<Managed>> {
+        self.page_of(next, |kind, item| {
+            Ok(Managed { object: parse(kind, item)?, fields: ManagedFields::of(item.get()).map_err(ApiError::unreadable)? })
+        })
+        .await
+    }
+
+    async fn page_of<T>(&self, next: Option<Next>, parse: Parser<T>) -> ApiResult<Page<T>> {
         let is_bulky = self.has_bodies && self.resource.kind.is_bulky();
         let Next { token, fitting } = next.unwrap_or(Next { token: String::new(), fitting: PAGE_SIZE });
-        self.list(fitting.clamp(1, if is_bulky { BULKY_PAGE_SIZE } else { PAGE_SIZE }), &token).await
+        self.list(fitting.clamp(1, if is_bulky { BULKY_PAGE_SIZE } else { PAGE_SIZE }), &token, parse).await
     }
 
     /// The version that the server's storage has reached.
     pub async fn version(&self) -> ApiResult<Version> {
-        Ok(Self { selector: "", has_bodies: false, ..*self }.list(1, "").await?.version)
+        Ok(Self { selector: "", has_bodies: false, ..*self }.list(1, "", parse).await?.version)
     }
 
     /// The server ends the stream after `lifetime`, in whole seconds.
@@ -105,7 +120,7 @@ impl Collection<'_> {
         Ok(WatchStream { kind: self.resource.kind.clone(), body, unread: Vec::new(), line: 0..0 })
     }
 
-    async fn list(&self, mut limit: usize, token: &str) -> ApiResult<Page> {
+    async fn list<T>(&self, mut limit: usize, token: &str, parse: Parser<T>) -> ApiResult<Page<T>> {
         let accept = if self.has_bodies { JSON } else { HEADERS };
         let text = loop {
             let path = self.path().param("limit", limit).param("continue", token).into_string();

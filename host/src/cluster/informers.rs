@@ -177,6 +177,8 @@ fn declared(manifest: &Manifest) -> HashSet<(&Kind, Filter)> {
         declared.extend(read.map(|grant| (&grant.kind, Filter::Everything)));
         declared.extend(controller.owns.iter().map(|grant| (&grant.kind, Filter::Children)));
     }
+    let read = manifest.webhooks.iter().flat_map(|webhook| &webhook.controller.reads);
+    declared.extend(read.map(|grant| (&grant.kind, Filter::Everything)));
     declared
 }
 

@@ -52,11 +52,10 @@ pub(super) fn holder(lease: &Object) -> String {
 impl Election {
     pub fn new(client: Client, namespace: &str, name: &str, duration: Duration) -> Self {
         let resource = Resource::guess(&Kind::new("coordination.k8s.io/v1", "Lease")).into();
-        let machine = std::env::var("HOSTNAME").unwrap_or_else(|_| "peapod".into());
         Self {
             term: Arc::default(),
             lease: Target { resource, key: Key::new(Some(namespace), name) },
-            identity: format!("{machine}_{:016x}", rand::random::<u64>()),
+            identity: identity(),
             client,
             duration,
         }
@@ -132,7 +131,7 @@ impl Election {
     /// The term is counted from before the request, so it ends before anyone who saw the result could take over.
     async fn store(&self, before: Option<&Object>) -> ApiResult {
         let sent = Instant::now();
-        let now = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string();
+        let now = micro_time();
         let mut lease = before.map_or_else(|| blank(&self.lease), Object::value);
         let spec = &mut lease["spec"];
         if spec["holderIdentity"] != self.identity {
@@ -151,6 +150,17 @@ impl Election {
     fn part(&self, count: u32) -> Duration {
         self.duration / PARTS * count
     }
+}
+
+/// The pod's name, and something that no other has.
+pub(super) fn identity() -> String {
+    let machine = std::env::var("HOSTNAME").unwrap_or_else(|_| "peapod".into());
+    format!("{machine}_{:016x}", rand::random::<u64>())
+}
+
+/// The time, as a Lease holds it.
+pub(super) fn micro_time() -> String {
+    jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.6fZ").to_string()
 }
 
 pub(super) fn blank(lease: &Target) -> Value {

@@ -21,6 +21,7 @@ mod search;
 mod tests;
 mod total;
 mod view;
+pub(crate) mod webhooks;
 mod world;
 
 pub use self::{
@@ -37,7 +38,7 @@ pub use self::{
     world::LiveWorld,
 };
 pub(crate) use self::{
-    crds::has_lost_a_crd,
+    crds::{Guard, Harm, Installer, Migration, Migrator, has_lost_a_crd},
     events::create_event,
     informer::{Event, Events},
     informers::Informers,

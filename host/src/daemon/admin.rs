@@ -42,6 +42,11 @@ impl Admin {
         self.ready.store(true, Relaxed);
     }
 
+    pub(super) fn is_ready(&self) -> bool {
+        let webhooks = self.daemon.lock().upgrade().and_then(|daemon| daemon.webhooks.clone());
+        self.ready.load(Relaxed) && webhooks.is_none_or(|webhooks| webhooks.endpoint().is_some())
+    }
+
     pub(super) fn show(&self, daemon: &Arc<Daemon>) {
         *self.daemon.lock() = Arc::downgrade(daemon);
     }
@@ -73,7 +78,7 @@ impl Admin {
                 StatusCode::OK,
                 format!("ok: {} plugins\n", daemon.map_or(0, |daemon| daemon.scheduler.all_serving().len())),
             ),
-            "/readyz" if self.ready.load(Relaxed) => (StatusCode::OK, "ok\n".into()),
+            "/readyz" if self.is_ready() => (StatusCode::OK, "ok\n".into()),
             "/readyz" => (StatusCode::SERVICE_UNAVAILABLE, "starting\n".into()),
             "/metrics" => match scrape(daemon.as_deref()) {
                 Ok(metrics) => (StatusCode::OK, metrics),

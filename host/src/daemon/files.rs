@@ -15,12 +15,21 @@ use tokio::{
 };
 use tracing::{error, info, warn};
 
-use super::{admin::Admin, dispatch, host::Host, serving::Serving, shared::Daemon};
+use super::{
+    admin::Admin,
+    dispatch,
+    host::{Host, RunOptions},
+    installation::Installation,
+    migrations::Migrations,
+    serving::Serving,
+    shared::Daemon,
+    webhooks::{Authority, Handler, WebhookOptions, Webhooks},
+};
 use crate::{
     client::Limiter,
-    cluster::{Informers, Scope, View, has_lost_a_crd, install_crds},
+    cluster::{Informers, Scope, View, has_lost_a_crd},
     egress::Egress,
-    model::{Backoff, Fault, Lock, Reason, Settings, text::one_line},
+    model::{Backoff, Fault, Lock, Reason, Settings, text::one_line, webhooks::Address},
     oci::{
         Passing,
         source::{Fetcher, Source},
@@ -54,38 +63,56 @@ pub struct Options {
 
 /// Fails only if not one plugin can be started.
 pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
-    serve(host, options, None, shutdown).await
+    serve(host, options, RunOptions::default(), shutdown).await
 }
 
 pub(crate) async fn serve(
     host: Host,
     options: Options,
-    reconcile_timeout: Option<Duration>,
+    run: RunOptions,
     shutdown: impl Future<Output = ()>,
 ) -> Result<()> {
-    let (daemon, events) = host.start(reconcile_timeout);
+    let webhooks = run.webhooks.map(|webhooks| serve_webhooks(&host, webhooks)).transpose()?;
+    let (daemon, events) = host.start(run.reconcile_timeout, webhooks);
+    let installation = Installation {
+        daemon: &daemon,
+        namespaces: options.namespace.iter().map(|name| name.as_str().into()).collect(),
+        installs_crds: options.install_crds,
+        forces_crds: run.force_crds,
+        registered: Lock::default(),
+    };
     let mut started = true;
     let end = async {
         tokio::select! {
             () = shutdown => {}
-            () = supervise(&daemon, &options, &host.admin) => started = false,
-            () = restore_crds(&daemon), if options.install_crds => {}
+            () = supervise(&installation, &options, &host.admin) => started = false,
+            () = restore_crds(&installation), if options.install_crds => {}
         }
     };
     dispatch::run(&daemon, events, end).await;
+    installation.unregister().await;
     ensure!(started, "no plugin could be started");
     Ok(())
 }
 
+/// Under an authority that lasts as long as the process.
+fn serve_webhooks(host: &Host, options: WebhookOptions) -> Result<Arc<Webhooks>> {
+    let usual = Address::Url(format!("https://{}", options.listener.local_addr()?));
+    let webhooks = Webhooks::start(options, usual, "peapod-system", host.sandbox.shares())?;
+    let authority = Authority::generate()?;
+    webhooks.set_credentials(authority.certificate.clone(), authority.issue(&webhooks.address.host())?);
+    Ok(webhooks)
+}
+
 /// Installs a plugin's CRDs again when one has been deleted, as for a Plugin object. It never returns.
-async fn restore_crds(daemon: &Daemon) {
+async fn restore_crds(installation: &Installation<'_>) {
     let (mut logged, mut failures) = (Vec::new(), 0);
     loop {
         sleep(CHECK_CRDS.max(RETRY.after(failures))).await;
         let mut faults = Vec::new();
-        for Serving { plugin, view, .. } in daemon.scheduler.all_serving().iter().map(Arc::as_ref) {
+        for Serving { plugin, view, .. } in installation.daemon.scheduler.all_serving().iter().map(Arc::as_ref) {
             if has_lost_a_crd(&view.informers, &plugin.manifest) {
-                faults.extend(install_crds(&daemon.cache, view.client(), &plugin.manifest).await.err());
+                faults.extend(installation.restore(&plugin.manifest).await.err());
             }
         }
         for fault in faults.iter().filter(|fault| !logged.contains(*fault)) {
@@ -97,18 +124,20 @@ async fn restore_crds(daemon: &Daemon) {
 }
 
 /// Returns only if every plugin fails its first load.
-async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
+async fn supervise(installation: &Installation<'_>, options: &Options, admin: &Admin) {
     let claims = Claims::default();
     let first_loads = Barrier::new(options.sources.len() + 1);
     let loads = Limiter::new(LOADS_AT_ONCE);
     let files = options.sources.iter().map(|source| PluginFile {
-        daemon,
+        daemon: installation.daemon,
+        installation,
         options,
         claims: &claims,
         loads: &loads,
         source,
         name: None,
         failed: None,
+        migrations: Migrations::default(),
     });
     let none_started = async {
         first_loads.wait().await;
@@ -130,6 +159,7 @@ async fn supervise(daemon: &Daemon, options: &Options, admin: &Admin) {
 
 struct PluginFile<'a> {
     daemon: &'a Daemon,
+    installation: &'a Installation<'a>,
     options: &'a Options,
     claims: &'a Claims,
     loads: &'a Limiter,
@@ -137,6 +167,7 @@ struct PluginFile<'a> {
     /// The plugin that is in service from this file.
     name: Option<String>,
     failed: Option<FailedLoad>,
+    migrations: Migrations,
 }
 
 struct FailedLoad {
@@ -196,7 +227,7 @@ impl PluginFile<'_> {
         let Daemon { client, sandbox, cache, scheduler, .. } = self.daemon;
         let options = self.options;
         let load = async { sandbox.load(options.fetcher.fetch(self.source, None).await?.0, options.limits).await };
-        let plugin = self.loads.take(load).await?;
+        let plugin = Arc::new(self.loads.take(load).await?);
         let name = plugin.manifest.name.clone();
         let holder = self.claims.lock().entry(name.clone()).or_insert_with(|| self.source.clone()).clone();
         ensure!(holder == *self.source, "the plugin {name} already runs from {holder}: give one of them another name");
@@ -206,21 +237,24 @@ impl PluginFile<'_> {
         }
         let informers = Informers::new(cache, Scope::of_user(client.clone(), options.namespace.as_deref()));
         let prepare = async {
-            if options.install_crds {
-                install_crds(cache, client, &plugin.manifest).await?;
-            }
-            informers.watch_declared(&plugin.manifest, before.as_ref().map(|before| &*before.view.informers))
+            self.installation.install(self.handler(&plugin, &informers)).await?;
+            anyhow::Ok(informers.watch_declared(&plugin.manifest, before.as_ref().map(|before| &*before.view.informers))?)
         };
-        if let Err(fault) = prepare.await {
+        if let Err(error) = prepare.await {
             self.claims.lock().retain(|claimed, _| *claimed != name || before.is_some());
-            return Err(fault.into());
+            return Err(error);
         }
         self.serve(plugin, informers, before.as_deref());
         Ok(())
     }
 
-    fn serve(&mut self, plugin: Plugin, informers: Arc<Informers>, before: Option<&Serving>) {
-        let Daemon { client, scheduler, reconcile_timeout, .. } = self.daemon;
+    fn handler(&self, plugin: &Arc<Plugin>, informers: &Arc<Informers>) -> Handler {
+        let settings = self.options.settings.get(&plugin.manifest.name).cloned().unwrap_or_default();
+        Handler { plugin: plugin.clone(), view: View::of(informers.clone()).into(), settings: Ok(settings.into()) }
+    }
+
+    fn serve(&mut self, plugin: Arc<Plugin>, informers: Arc<Informers>, before: Option<&Serving>) {
+        let Daemon { client, scheduler, reconcile_timeout, webhooks, .. } = self.daemon;
         let name = &plugin.manifest.name;
         if let Some(renamed) = self.name.replace(name.clone()).filter(|old| old != name) {
             if let Some(old) = scheduler.serving(&renamed) {
@@ -231,15 +265,23 @@ impl PluginFile<'_> {
         }
         info!(plugin = name, version = plugin.manifest.version, digest = plugin.digest, "serving {}", self.source);
         let cancellation = before.map(|before| before.cancellation.clone()).unwrap_or_default();
-        scheduler.serve(&Arc::new(Serving {
+        if let Some(webhooks) = webhooks {
+            webhooks.routes.set_current(name, Some(self.handler(&plugin, &informers)));
+            webhooks.routes.set_pending(name, None);
+        }
+        let serving = Arc::new(Serving {
             view: View::over(informers, client.until(&cancellation)).into(),
             settings: self.options.settings.get(name).cloned().unwrap_or_default(),
             egress: self.options.egress.clone(),
             cancellation,
             reconcile_timeout: *reconcile_timeout,
             outdated_crds: Default::default(),
-            plugin: plugin.into(),
-        }));
+            plugin,
+        });
+        scheduler.serve(&serving);
+        if self.options.install_crds {
+            self.migrations.run(&serving, Vec::new());
+        }
     }
 }
 

@@ -7,8 +7,10 @@ mod controllers;
 mod dispatch;
 pub mod files;
 mod host;
+mod installation;
 mod logs;
 mod metrics;
+mod migrations;
 mod open_files;
 mod outdated_crds;
 mod outside;
@@ -23,8 +25,10 @@ mod scrape;
 mod serving;
 mod shared;
 mod subjects;
+mod webhooks;
 mod worker;
 
 pub use self::{admin::Admin, host::Host};
+pub(crate) use self::{host::RunOptions, webhooks::WebhookOptions};
 // Their first exported paths.
 pub use crate::{memory::heap, preview::flight_recorder::FlightRecorder};

@@ -73,6 +73,7 @@ impl Scrape {
             counter.inc_by(count);
             self.0.register(Box::new(counter))?;
         }
+        daemon.webhooks.iter().try_for_each(|webhooks| webhooks.routes.register(&self.0))?;
         daemon.metrics.register(&self.0, |plugin| known.contains(plugin))
     }
 

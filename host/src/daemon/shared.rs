@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{metrics::Metrics, scheduler::Scheduler};
+use super::{metrics::Metrics, scheduler::Scheduler, webhooks::Webhooks};
 use crate::{client::Client, cluster::Cache, preview::flight_recorder::FlightRecorder, sandbox::Sandbox};
 
 pub struct Daemon {
@@ -16,5 +16,6 @@ pub struct Daemon {
     pub cache: Arc<Cache>,
     pub scheduler: Arc<Scheduler>,
     pub metrics: Metrics,
+    pub webhooks: Option<Arc<Webhooks>>,
     pub shutdown: CancellationToken,
 }

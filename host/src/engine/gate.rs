@@ -55,12 +55,18 @@ impl Gate<'_> {
 
     /// Whether the cluster serves a declared kind, and how.
     pub async fn served(&self, verb: Verb, kind: &Kind) -> Result<Option<Arc<Resource>>, Fault> {
-        if self.grants(verb, kind).next().is_none() && (verb != Verb::Read || kind != self.subject.kind()) {
-            let (plugin, verb, kind) = (self.plugin, verb.word(), cut(&kind.to_string(), 400));
-            return Err(Reason::Denied
-                .because(format!(r#"{plugin} may not {verb} {kind}: add it to "{verb}s" in the manifest"#)));
+        if verb != Verb::Read || kind != self.subject.kind() {
+            self.declared(verb, kind)?;
         }
         self.world.resource(kind).await
+    }
+
+    pub fn declared(&self, verb: Verb, kind: &Kind) -> Result<(), Fault> {
+        if self.grants(verb, kind).next().is_some() {
+            return Ok(());
+        }
+        let (plugin, verb, kind) = (self.plugin, verb.word(), cut(&kind.to_string(), 400));
+        Err(Reason::Denied.because(format!(r#"{plugin} may not {verb} {kind}: add it to "{verb}s" in the manifest"#)))
     }
 
     /// For finding the objects that this owner has marked.

@@ -13,6 +13,7 @@ mod reads;
 mod step;
 #[cfg(test)]
 mod tests;
+pub(crate) mod webhooks;
 mod work;
 mod world;
 

@@ -59,6 +59,12 @@ impl Pool {
         Arc::new(Self { shares, burst: Quota::new(shares.burst), free: shares.calls.into(), freed: Notify::new() })
     }
 
+    /// A pool with room of its own, so that webhooks wait for no reconcile. Both overflow into the same `burst`.
+    pub fn for_webhooks(&self) -> Arc<Self> {
+        let free = if self.shares.webhooks > 0 { self.shares.webhooks } else { self.shares.calls };
+        Arc::new(Self { shares: self.shares, burst: self.burst.clone(), free: free.into(), freed: Notify::new() })
+    }
+
     pub fn account(self: &Arc<Self>, expected: usize) -> Arc<Account> {
         Arc::new(Account { pool: self.clone(), held: 0.into(), expected, has_outgrown: false.into() })
     }

@@ -9,6 +9,7 @@ use super::heap;
 /// A semaphore hands out at most 2^32 permits at once.
 const UNIT: usize = 1 << 10;
 
+#[derive(Clone)]
 pub struct Quota {
     units: usize,
     free: Arc<Semaphore>,
@@ -25,7 +26,12 @@ impl Quota {
 
     /// Waits for these bytes, or for the whole quota if that is less.
     pub async fn take(&self, bytes: usize) -> Grant {
-        Grant(self.free.clone().acquire_many_owned(bytes.div_ceil(UNIT).min(self.units) as u32).await.ok())
+        Grant(self.take_briefly(bytes).await)
+    }
+
+    /// The same for small, frequent work, after which the heap is not trimmed.
+    pub async fn take_briefly(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.free.clone().acquire_many_owned(bytes.div_ceil(UNIT).min(self.units) as u32).await.ok()
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Shares {
     pub calls: usize,
     /// Compilers, and calls that have outgrown `calls`.
     pub burst: usize,
+    /// Calls for conversion and admission, if the host serves them.
+    pub webhooks: usize,
     /// For each plugin, the record of what its subjects have read. It comes out of what is kept back.
     pub reads: usize,
 }
@@ -27,14 +29,25 @@ impl Shares {
     pub const UNLIMITED: Self = Self::of(2048 * GIB);
 
     pub const fn of(limit: usize) -> Self {
+        Self::divide(limit, false)
+    }
+
+    /// The same limit, for a host that serves webhooks.
+    pub const fn with_webhooks(self) -> Self {
+        Self::divide(self.limit, true)
+    }
+
+    const fn divide(limit: usize, has_webhooks: bool) -> Self {
         // What is kept back covers the host itself, and what no share counts.
         let usable = limit.saturating_sub(16 * MIB + limit / 16);
+        let webhooks = if has_webhooks { usable / 8 } else { 0 };
+        let usable = usable - webhooks;
         let (loads, calls) = (usable / 16, usable / 8);
         // What compilers need does not grow with the cluster, so in a larger container the watches get more.
         let burst = least(usable / 16 * 9, 96 * MIB + usable / 8 * 3);
         let caches = usable - 2 * loads - calls - burst;
         let bodies = least(caches / 6, 32 * MIB);
-        Self { limit, loads, watches: caches - bodies, bodies, calls, burst, reads: limit / 32 }
+        Self { limit, loads, watches: caches - bodies, bodies, calls, burst, webhooks, reads: limit / 32 }
     }
 
     /// Names the limit, for a message.
@@ -45,7 +58,8 @@ impl Shares {
     /// Advises the lowest round limit, above this one, whose shares are enough.
     pub fn raise(&self, is_enough: impl Fn(&Self) -> bool) -> String {
         let mut limits = round_limits().filter(|limit| *limit > self.limit);
-        let needed = limits.find(|limit| is_enough(&Self::of(*limit))).unwrap_or(Self::UNLIMITED.limit);
+        let needed = limits.find(|limit| is_enough(&Self::divide(*limit, self.webhooks > 0)));
+        let needed = needed.unwrap_or(Self::UNLIMITED.limit);
         // As a pod's resources and the flag take it.
         let needed = size(needed).replace([' ', 'B'], "");
         format!("raise the host's memory limit to at least {needed}")

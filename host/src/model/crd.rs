@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Controller, Key, Kind, Resource, Target, journal,
     json::{Members, drop_nulls, object_at},
-    marks,
+    marks, schema,
     text::{digest, is_dns_name},
 };
 
@@ -18,7 +18,11 @@ pub fn resource() -> Resource {
 }
 
 pub fn target(crd: &Value) -> Target {
-    Target { resource: resource().into(), key: Key::new(None, name(crd)) }
+    named(name(crd))
+}
+
+pub(crate) fn named(name: &str) -> Target {
+    Target { resource: resource().into(), key: Key::new(None, name) }
 }
 
 pub fn is_crd(kind: &Kind) -> bool {
@@ -48,6 +52,17 @@ pub fn versions(crd: &Value) -> impl Iterator<Item = (Resource, &Value)> {
         };
         (resource, &version["schema"]["openAPIV3Schema"])
     })
+}
+
+/// The versions for which a flag such as `served` or `storage` is set.
+pub(crate) fn versions_that_are<'a>(crd: &'a Value, flag: &'a str) -> impl Iterator<Item = (Resource, &'a Value)> {
+    let flags = schema::list(&crd["spec"]["versions"]).iter().map(move |version| version[flag] == true);
+    versions(crd).zip(flags).filter_map(|(version, is_set)| is_set.then_some(version))
+}
+
+/// Whether etcd may hold objects in this version.
+pub(crate) fn has_stored(crd: &Value, version: &str) -> bool {
+    schema::list(&crd["status"]["storedVersions"]).iter().any(|stored| stored == version)
 }
 
 /// Whether a version's schema has a place for the field at a path such as `status.conditions[0].reason`.
@@ -90,9 +105,10 @@ pub fn check(crd: &Value) -> Result<(), String> {
 }
 
 /// Adds the host's marks and, if a controller keeps the kind's status, the conventional fields.
-pub(super) fn complete(crd: &Value, plugin: &str, status_writer: Option<&Controller>) -> Value {
+pub(super) fn complete(crd: &Value, plugin: &str, status_writer: Option<&Controller>, conversion: Option<Value>) -> Value {
     let mut spec = crd["spec"].as_object().cloned().unwrap_or_default();
     drop_nulls(&mut spec);
+    spec.extend(conversion.map(|conversion| ("conversion".into(), conversion)));
     if let Some(status_writer) = status_writer {
         let versions = spec.get_mut("versions").and_then(Value::as_array_mut);
         versions

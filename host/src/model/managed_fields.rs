@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use serde_json::Value;
+
 use super::field_set::FieldSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -76,6 +78,27 @@ impl ManagedFields {
         let mut all = self.clone();
         all.0.push(Entry { fields: roots.clone(), ..Entry::default() });
         all.take(manager, api_version, |entry| entry.fields.under(roots))
+    }
+
+    /// With the entries of some versions moved to that of `object`. Each keeps the fields that are there by the same name.
+    /// `None` if there are no such entries.
+    pub fn moved(&self, is_moved: impl Fn(&str) -> bool, api_version: &str, object: &Value) -> Option<Self> {
+        let (moved, mut all): (Vec<_>, Vec<_>) = self.0.iter().cloned().partition(|entry| is_moved(&entry.api_version));
+        if moved.is_empty() {
+            return None;
+        }
+        for entry in moved {
+            // The server drops an entry that holds nothing, and takes an empty list for no change.
+            let fields = Some(entry.fields.present_in(object)).filter(|fields| !fields.is_empty());
+            let fields = fields.unwrap_or_else(|| FieldSet::of(&["f:metadata", "f:name"]));
+            let entry = Entry { api_version: api_version.into(), fields, ..entry };
+            let identity = |it: &Entry| [&it.manager, &it.operation, &it.subresource, &it.api_version].map(String::clone);
+            match all.iter_mut().find(|other| identity(other) == identity(&entry)) {
+                Some(same) => same.fields = entry.fields.union(&same.fields),
+                None => all.push(entry),
+            }
+        }
+        Some(Self(all))
     }
 
     /// Whether each manager holds the same in both.

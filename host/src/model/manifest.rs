@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{
     Kind, Object, Resource, Selector, crd, json, marks,
     text::{is_dns_label, is_qualified_name, is_state},
+    webhooks::{Endpoint, Hub, Webhook},
 };
 
 #[derive(Debug, Deserialize)]
@@ -17,7 +18,12 @@ pub struct Manifest {
     pub version: String,
     #[serde(default)]
     pub crds: Vec<Value>,
+    #[serde(default)]
     pub controllers: Vec<Controller>,
+    #[serde(default)]
+    pub(crate) hubs: Vec<Hub>,
+    #[serde(default)]
+    pub(crate) webhooks: Vec<Webhook>,
     #[serde(skip)]
     text: Box<str>,
 }
@@ -160,7 +166,7 @@ const MAX_KINDS: usize = 256;
 
 impl Manifest {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let manifest = Self { text: text.into(), ..json::parse(text)? };
+        let mut manifest = Self { text: text.into(), ..json::parse(text)? };
         check_name("name", &manifest.name)?;
         if manifest.version.is_empty()
             || manifest.version.len() > 64
@@ -168,10 +174,10 @@ impl Manifest {
         {
             return Err(r#"version: write one such as "0.1.0", with no spaces and at most 64 characters"#.into());
         }
-        if !(1..=MAX_CONTROLLERS).contains(&manifest.controllers.len()) {
-            return Err(format!("controllers: list at least 1 and at most {MAX_CONTROLLERS}"));
+        if !(1..=MAX_CONTROLLERS).contains(&manifest.actors().count()) {
+            return Err(format!("controllers: list at least 1 and at most {MAX_CONTROLLERS}, with the webhooks"));
         }
-        if manifest.controllers.iter().map(|controller| controller.kinds().count()).sum::<usize>() > MAX_KINDS {
+        if manifest.actors().map(|controller| controller.kinds().count()).sum::<usize>() > MAX_KINDS {
             return Err(format!("controllers: together they declare more than the limit of {MAX_KINDS} kinds"));
         }
         let mut names = HashSet::new();
@@ -188,7 +194,63 @@ impl Manifest {
                 return Err(format!("crds[{index}]: {} is listed twice", crd::name(definition)));
             }
         }
+        manifest.check_webhooks()?;
+        manifest.hubs = manifest.resolve_hubs()?;
         Ok(manifest)
+    }
+
+    fn check_webhooks(&self) -> Result<(), String> {
+        let mut names = HashSet::new();
+        for (index, webhook) in self.webhooks.iter().enumerate() {
+            let checked = webhook.controller.check().and_then(|()| webhook.check());
+            checked.map_err(|error| format!("webhooks[{index}].{error}"))?;
+            if !names.insert(webhook.name()) {
+                return Err(format!("webhooks[{index}].name: {:?} is used twice; rename one", webhook.name()));
+            }
+            if self.defines(webhook.kind()) && !self.has_version(webhook.kind()) {
+                return Err(format!("webhooks[{index}].for: its CRD has no {}; name one of its versions", webhook.kind()));
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve_hubs(&mut self) -> Result<Vec<Hub>, String> {
+        let (mut hubs, mut names) = (std::mem::take(&mut self.hubs), HashSet::new());
+        for (index, hub) in hubs.iter_mut().enumerate() {
+            let kind = hub.kind();
+            let definition = self.crds.iter().find(|definition| crd::defines(definition, &kind));
+            let Some(definition) = definition.filter(|definition| names.insert(crd::name(definition))) else {
+                return Err(format!(r#"hubs[{index}]: {kind} must be the one hub of a kind in "crds""#));
+            };
+            let writer = self.status_writer(definition);
+            let resolved = hub.resolve(&crd::complete(definition, &self.name, writer, None), writer);
+            resolved.map_err(|error| format!("hubs[{index}]: {error}"))?;
+        }
+        Ok(hubs)
+    }
+
+    /// Whether the API server must be able to call the plugin.
+    pub(crate) fn has_webhooks(&self) -> bool {
+        !self.hubs.is_empty() || !self.webhooks.is_empty()
+    }
+
+    pub(crate) fn hub(&self, kind: &Kind) -> Option<&Hub> {
+        self.hubs.iter().find(|hub| hub.is_for(kind))
+    }
+
+    /// Shipping a CRD under the name of a built-in kind does not make that kind a plugin's own.
+    pub(crate) fn is_own_kind(&self, kind: &Kind) -> bool {
+        self.defines(kind) && !kind.is_built_in()
+    }
+
+    /// Whether one of the plugin's CRDs has this very version.
+    pub(crate) fn has_version(&self, kind: &Kind) -> bool {
+        self.crds.iter().flat_map(crd::versions).any(|(resource, _)| resource.kind == *kind)
+    }
+
+    /// The controllers, and the webhooks in the same form.
+    pub(crate) fn actors(&self) -> impl Iterator<Item = &Controller> {
+        self.controllers.iter().chain(self.webhooks.iter().map(|webhook| &webhook.controller))
     }
 
     /// The manifest as the plugin wrote it.
@@ -211,10 +273,17 @@ impl Manifest {
 
     /// The CRDs as the host installs them.
     pub fn completed_crds(&self) -> Vec<Value> {
-        self.crds
-            .iter()
-            .map(|definition| crd::complete(definition, &self.name, self.status_writer(definition)))
-            .collect()
+        self.crds_for(&Endpoint::default())
+    }
+
+    /// The same, converted by the host at this endpoint.
+    pub(crate) fn crds_for(&self, endpoint: &Endpoint) -> Vec<Value> {
+        let complete = |definition| {
+            let hub = self.hubs.iter().find(|hub| hub.crd == crd::name(definition));
+            let conversion = hub.map(|hub| endpoint.conversion(&self.name, hub));
+            crd::complete(definition, &self.name, self.status_writer(definition), conversion)
+        };
+        self.crds.iter().map(complete).collect()
     }
 
     /// The kinds that the plugin's own CRDs define.
@@ -247,13 +316,13 @@ impl Manifest {
         !controller.flat_map(|controller| &controller.owns).any(|grant| grant.kind.is(kind.group(), &kind.name))
     }
 
-    /// Every kind that a controller declares.
+    /// Every kind that a controller or a webhook declares.
     pub fn kinds(&self) -> BTreeSet<&Kind> {
-        self.controllers.iter().flat_map(Controller::kinds).collect()
+        self.actors().flat_map(Controller::kinds).collect()
     }
 
     fn hints(&self, kind: &Kind) -> impl Iterator<Item = &Hint> {
-        let entries = self.controllers.iter().flat_map(|controller| {
+        let entries = self.actors().flat_map(|controller| {
             let subjects = (&controller.subjects.kind, &controller.subjects.hint);
             controller.grants().map(|grant| (&grant.kind, &grant.hint)).chain([subjects])
         });

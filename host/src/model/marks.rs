@@ -21,10 +21,14 @@ pub const PLUGIN: &str = "peapod.dev/plugin";
 /// Annotation on a subject, which users set to "true": it gets no call, and its children are left alone.
 pub(crate) const PAUSED: &str = "peapod.dev/paused";
 
-/// Label on a Plugin: the shard that serves it.
+/// Label on a Plugin: the shard that serves it. On a replica's Lease, the replica's shard.
 pub const SHARD: &str = "peapod.dev/shard";
 /// Annotation on a plugin's claim: the Lease that its holder leads by.
 pub const LEASE: &str = "peapod.dev/lease";
+/// Finalizer on a Plugin whose kinds cannot be read without it.
+pub(crate) const CONVERSION: &str = "peapod.dev/conversion";
+/// Annotation on a replica's Lease: the pending versions that it has loaded.
+pub(crate) const LOADED: &str = "peapod.dev/loaded";
 /// Label on a ClusterRole: its rules join the host's.
 pub const AGGREGATE: &str = "peapod.dev/aggregate-to-host";
 

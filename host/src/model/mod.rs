@@ -31,6 +31,7 @@ pub mod status;
 mod store;
 pub mod structural;
 pub mod text;
+pub(crate) mod webhooks;
 pub mod yaml;
 
 pub use backoff::Backoff;

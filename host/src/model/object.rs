@@ -120,6 +120,13 @@ impl Object {
         }
     }
 
+    /// Only its key, its uid and its version.
+    pub(crate) fn identity(&self) -> Self {
+        let (labels, managers) = Default::default();
+        let (key, uid, version) = (self.key.clone(), self.uid.clone(), self.version.clone());
+        Self { key, uid, version, labels, managers, document: Document::join(&RawMembers::default()), ..*self }
+    }
+
     /// A changed copy, with the same managers.
     pub fn edited(&self, kind: &Kind, edit: impl FnOnce(&mut Value)) -> serde_json::Result<Self> {
         let mut value = serde_json::from_str(self.json())?;

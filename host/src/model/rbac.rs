@@ -55,11 +55,20 @@ impl Deployment<'_> {
     pub fn needs(&self) -> Needs {
         let mut needs = Needs::default();
         for controller in &self.manifest.controllers {
-            for resource in controller.kinds().filter_map(|kind| self.resource(kind)) {
-                needs.host.extend(self.spread(&["list", "watch"], resource, ""));
-                needs.plugin.extend(self.spread(&["get", "list"], resource, ""));
-            }
             needs.plugin.extend(self.on_subjects(controller).into_iter().chain(self.on_others(controller)));
+        }
+        let by_webhooks = self.manifest.webhooks.iter().flat_map(|webhook| &webhook.controller.reads);
+        let read = self.manifest.controllers.iter().flat_map(Controller::kinds);
+        for resource in read.chain(by_webhooks.map(|grant| &grant.kind)).filter_map(|kind| self.resource(kind)) {
+            needs.host.extend(self.spread(&["list", "watch"], resource, ""));
+            needs.plugin.extend(self.spread(&["get", "list"], resource, ""));
+        }
+        // A storage migration must reach every object, whichever namespaces the plugin serves.
+        for hub in self.manifest.hubs.iter().filter(|_| self.installs_crds) {
+            let status = Access::to("patch", &crd::resource(), None, Some(hub.crd.as_str().into()));
+            needs.plugin.insert(Access { resource: format!("{}/status", status.resource), ..status });
+            let everywhere = |resource| ["list", "patch"].map(|verb| Access::to(verb, resource, None, None));
+            needs.plugin.extend(hub.resource().into_iter().flat_map(everywhere));
         }
         for definition in self.manifest.crds.iter().filter(|_| self.installs_crds) {
             let named = |verb| Access::to(verb, &crd::resource(), None, Some(crd::name(definition).into()));

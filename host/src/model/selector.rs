@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
+use serde_json::{Value, json};
+
 use super::{
     Labels,
     text::{cut, is_label_value, is_qualified_name},
@@ -40,6 +42,18 @@ impl Selector {
             _ => 0,
         };
         600 + self.0.iter().map(|(key, test)| 128 + key.len() + values(test)).sum::<usize>()
+    }
+
+    /// As an object's field has it. That form cannot compare numbers.
+    pub(crate) fn as_label_selector(&self) -> Option<Value> {
+        let expression = |(key, test): &(String, Test)| match test {
+            Test::Exists => Some(json!({"key": key, "operator": "Exists"})),
+            Test::Absent => Some(json!({"key": key, "operator": "DoesNotExist"})),
+            Test::In(values) => Some(json!({"key": key, "operator": "In", "values": values})),
+            Test::NotIn(values) => Some(json!({"key": key, "operator": "NotIn", "values": values})),
+            Test::Above(_) | Test::Below(_) => None,
+        };
+        Some(json!({"matchExpressions": self.0.iter().map(expression).collect::<Option<Value>>()?}))
     }
 
     /// The labels that every match has.

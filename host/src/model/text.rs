@@ -58,6 +58,12 @@ pub fn cut(text: &str, bytes: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
 }
 
+/// The first few, with commas.
+pub(crate) fn listed(items: &[String]) -> String {
+    let (shown, rest) = items.split_at(items.len().min(8));
+    format!("{}{}", shown.join(", "), if rest.is_empty() { "" } else { " and more" })
+}
+
 /// Escapes control characters, so that a stranger's text cannot forge a log line or steer a terminal.
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());

@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use super::{Difference, Preview, Subject, dry_run::DryRun, hold};
 use crate::{
     client::{Api, Request, Write},
+    cluster::{Guard, Harm},
     engine::decide,
     execute::{Memory, WriteOptions, carry_out},
     fixture::{Recorder, hide, without_marks},
-    model::{Fault, LAST_APPLIED, Outcome, crd, json::merge_patch, marks},
+    model::{Fault, LAST_APPLIED, Outcome, crd, json::merge_patch, marks, webhooks::Endpoint},
 };
 
 /// No value of a Secret is left in it.
@@ -30,14 +31,27 @@ impl Previewed {
 
 impl Preview {
     pub async fn diff_crds(&self) -> Result<Vec<Difference>> {
-        let (server, manager) = (DryRun::new(self.view.client(), None), marks::crd_manager(&self.plugin.manifest.name));
-        for definition in self.plugin.manifest.completed_crds() {
+        let (client, manifest) = (self.view.client(), &self.plugin.manifest);
+        let (server, manager) = (DryRun::new(client, None), marks::crd_manager(&manifest.name));
+        // Whichever host converts them now would go on.
+        let mut endpoint = Endpoint::default();
+        for hub in &manifest.hubs {
+            let live = client.get(&crd::named(&hub.crd)).await.ok().flatten();
+            endpoint = live.and_then(|live| Endpoint::of_crd(&live.value(), &manifest.name)).map_or(endpoint, |it| it.0);
+        }
+        for definition in manifest.crds_for(&endpoint) {
             let target = crd::target(&definition);
             let applied =
                 server.write(&target, Request::Apply { body: &definition, force: true }, Write::by(&manager)).await;
             applied.map_err(|error| error.fault(format_args!("try {target}; pass --skip-crds to leave CRDs out")))?;
         }
         Ok(visible(server.into_differences()))
+    }
+
+    /// What a host would hold this version back for.
+    pub(crate) async fn harm(&self) -> Result<Harm> {
+        let namespaces = &Vec::from_iter(self.namespace.as_deref().map(Into::into));
+        Ok(Guard { client: self.view.client(), plugin: &self.plugin, namespaces, is_new_code: true }.harm().await?)
     }
 
     /// One reconcile with dry runs. `None` if the object is not the controller's business.

@@ -10,6 +10,7 @@ use super::{
     budget::{MemoryBudget, PlanBudget, exceeded},
     clock::Stopwatch,
     footprint::Footprint,
+    lane::Lane,
     limits::{INSTANCE_ENTRIES, MODULE_INSTANCES, PLAN_BYTES},
     output::Output,
     wasi::Wasi,
@@ -20,9 +21,18 @@ use crate::{
     model::{Fault, Plan, Reason},
 };
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Describe,
+    Reconcile,
+    Convert,
+    Admit,
+}
+
 /// All that the host holds for one call.
 pub struct Call {
-    /// Absent in `describe`, which may depend on nothing.
+    pub purpose: Purpose,
+    /// Absent in `describe` and `convert`, which may depend on nothing.
     pub observer: Option<Arc<dyn Observer>>,
     pub plan: Plan,
     pub budget: PlanBudget,
@@ -37,6 +47,7 @@ pub struct Call {
 impl Call {
     pub fn store(
         sandbox: &Sandbox,
+        purpose: Purpose,
         limits: Limits,
         weight: Weight,
         charge: Arc<Charge>,
@@ -46,6 +57,7 @@ impl Call {
         let footprint = Footprint::new(charge, stopwatch.clone(), weight.instance_bytes);
         let call = Self {
             wasi: Wasi::new(observer.clone(), &output),
+            purpose,
             observer,
             plan: Plan::default(),
             budget: PlanBudget::default(),
@@ -81,14 +93,14 @@ impl Call {
     /// Drives a guest until it returns or its time is up. Epochs make one that spins yield to
     /// this timeout; one that sleeps does so by itself.
     pub async fn timed<T>(
-        sandbox: &Sandbox,
+        lane: &Lane,
         stopwatch: Stopwatch,
         limits: Limits,
         guest: impl Future<Output = wasmtime::Result<T>>,
     ) -> wasmtime::Result<T> {
         tokio::select! {
             biased;
-            result = sandbox.long_calls.drive(&stopwatch, guest) => result,
+            result = lane.long_calls.drive(&stopwatch, guest) => result,
             () = stopwatch.reaches(limits.time) => Err(late(limits).into()),
         }
     }

@@ -5,7 +5,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig};
 
 use super::{
     explain,
-    limits::{CALLS, DESCRIPTIONS, MEMORIES, MODULE_INSTANCES, TABLE_ELEMENTS, TABLES},
+    limits::{CALLS, DESCRIPTIONS, MEMORIES, MODULE_INSTANCES, TABLE_ELEMENTS, TABLES, WEBHOOK_CALLS},
 };
 
 const KIB: usize = 1 << 10;
@@ -17,7 +17,7 @@ pub fn plain() -> Result<Engine> {
     Engine::new(&config()).map_err(explain).context("cannot set up WebAssembly on this machine")
 }
 
-/// The pool reserves 1.5 TiB of address space, which a `ulimit` or a small processor may refuse.
+/// The pool reserves 1.8 TiB of address space, which a `ulimit` or a small processor may refuse.
 pub fn pooled() -> Result<Engine> {
     Engine::new(config().allocation_strategy(pool()).async_stack_zeroing(true)).or_else(|error| {
         tracing::debug!("calls take longer, because instances cannot be pooled: {error:#}");
@@ -35,7 +35,7 @@ fn config() -> Config {
 
 /// It has room for every instance at its limits, so no plugin can take another's place.
 fn pool() -> PoolingAllocationConfig {
-    let total = |each: usize| ((CALLS + DESCRIPTIONS) * each) as u32;
+    let total = |each: usize| ((CALLS + WEBHOOK_CALLS + DESCRIPTIONS) * each) as u32;
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(total(MEMORIES))
         .total_stacks(total(MEMORIES))

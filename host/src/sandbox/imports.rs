@@ -8,7 +8,7 @@ use wasmtime::Result;
 use super::{
     Level, Observer, Randomness,
     budget::exceeded,
-    call::Call,
+    call::{Call, Purpose},
     contract::peapod::plugin::{http, journal, log, observe, plan, types},
     limits::{CONDITIONS, EVENTS, HTTP_HEAD_BYTES, RANDOM_BYTES},
 };
@@ -21,9 +21,17 @@ use crate::model::{
 
 impl Call {
     fn observer(&self) -> Result<&dyn Observer, Fault> {
-        self.observer
-            .as_deref()
-            .ok_or_else(|| Reason::Denied.because("describe may not read anything: it has no subject"))
+        self.observer.as_deref().ok_or_else(|| match self.purpose {
+            Purpose::Convert => Reason::Denied.because("convert may not read anything: use only the object"),
+            _ => Reason::Denied.because("describe may not read anything: it has no subject"),
+        })
+    }
+
+    fn may_act(&self) -> Result<(), Fault> {
+        if matches!(self.purpose, Purpose::Convert | Purpose::Admit) {
+            return Err(Reason::Denied.because("a webhook may not plan, send or keep a journal: do that in reconcile"));
+        }
+        Ok(())
     }
 
     /// Refuses a list that cannot fit in the guest before copying any of it.
@@ -125,6 +133,7 @@ impl observe::Host for Call {
 
 impl plan::Host for Call {
     async fn ensure(&mut self, child: String, options: String) -> Result<()> {
+        self.may_act()?;
         self.budget.object()?;
         let child = self.parse("JSON to ensure", &child).await?;
         let options = self.parse("options to ensure", &options).await?;
@@ -133,12 +142,14 @@ impl plan::Host for Call {
     }
 
     async fn keep(&mut self, child: types::Reference) -> Result<()> {
+        self.may_act()?;
         let child = self.reference(child).await?;
         self.plan.kept.push(child);
         Ok(())
     }
 
     async fn amend(&mut self, fields: String, options: String) -> Result<()> {
+        self.may_act()?;
         self.budget.object()?;
         let fields = self.parse("JSON to amend", &fields).await?;
         let options = self.parse("options to amend", &options).await?;
@@ -147,6 +158,7 @@ impl plan::Host for Call {
     }
 
     async fn remove(&mut self, target: types::Reference, options: String) -> Result<()> {
+        self.may_act()?;
         let target = self.reference(target).await?;
         let options = self.parse("options to remove", &options).await?;
         self.plan.removed.push((target, options));
@@ -154,6 +166,7 @@ impl plan::Host for Call {
     }
 
     async fn set_status(&mut self, status: String) -> Result<()> {
+        self.may_act()?;
         self.plan.status = Some(self.parse("JSON to set-status", &status).await?);
         Ok(())
     }
@@ -165,6 +178,7 @@ impl plan::Host for Call {
         reason: String,
         message: String,
     ) -> Result<()> {
+        self.may_act()?;
         self.accept(&[&name, &reason, &message]).await?;
         self.plan.conditions.retain(|earlier| earlier.name != name);
         if self.plan.conditions.len() == CONDITIONS {
@@ -175,12 +189,14 @@ impl plan::Host for Call {
     }
 
     async fn enter(&mut self, state: String) -> Result<()> {
+        self.may_act()?;
         self.accept(&[&state]).await?;
         self.plan.state = Some(state);
         Ok(())
     }
 
     async fn event(&mut self, severity: plan::Severity, reason: String, note: String) -> Result<()> {
+        self.may_act()?;
         self.accept(&[&reason, &note]).await?;
         let severity = match severity {
             plan::Severity::Normal => Severity::Normal,
@@ -194,6 +210,7 @@ impl plan::Host for Call {
     }
 
     async fn wake_after(&mut self, milliseconds: u64) -> Result<()> {
+        self.may_act()?;
         let delay = Duration::from_millis(milliseconds);
         self.plan.wake_after = Some(self.plan.wake_after.map_or(delay, |earlier| earlier.min(delay)));
         Ok(())
@@ -202,6 +219,7 @@ impl plan::Host for Call {
 
 impl http::Host for Call {
     async fn send(&mut self, request: http::Request) -> Result<Result<http::Response, http::Failure>> {
+        self.may_act()?;
         self.budget.effect()?;
         let http::Request { method, url, headers, body } = request;
         let head =
@@ -224,10 +242,12 @@ impl http::Host for Call {
 
 impl journal::Host for Call {
     fn get(&mut self, key: String) -> Result<Option<String>> {
+        self.may_act()?;
         Ok(self.observer()?.note(&key))
     }
 
     async fn put(&mut self, key: String, value: Option<String>) -> Result<()> {
+        self.may_act()?;
         if self.observer()?.note(&key) == value {
             return Ok(());
         }

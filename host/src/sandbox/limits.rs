@@ -32,6 +32,8 @@ pub const WASI_HANDLES: usize = 10_000;
 pub const INSTANCES: usize = 4;
 /// Of all plugins at once, if each has the most memories and tables. Four times as many fit if each has one memory.
 pub const CALLS: usize = 80;
+/// The same for conversion and admission, which are counted apart so that they wait for no reconcile.
+pub const WEBHOOK_CALLS: usize = 16;
 /// Counted apart, so that loading never holds up a call.
 pub const DESCRIPTIONS: usize = 16;
 /// Calls that have taken longer share half of the threads.

@@ -11,12 +11,14 @@ mod compile;
 mod engine;
 mod footprint;
 mod imports;
+mod lane;
 mod limits;
 mod long_calls;
 mod output;
 mod plugin;
 mod residence;
 mod wasi;
+mod webhooks;
 mod weight;
 
 use std::{path::PathBuf, sync::Arc};
@@ -26,7 +28,10 @@ use async_trait::async_trait;
 use tokio::{runtime::Handle, sync::Semaphore};
 use wasmtime::component::{HasSelf, Linker};
 
-pub(crate) use self::plugin::Reservation;
+pub(crate) use self::{
+    lane::Reservation,
+    webhooks::{INTERFACE as WEBHOOKS, WebhookCall},
+};
 pub use self::{
     code_cache::sweep,
     compile::{COMPILE_COMMAND, compile_stdin},
@@ -86,11 +91,9 @@ pub struct Sandbox {
     compiler: compile::Compiler,
     cache: code_cache::CodeCache,
     ticker: clock::Ticker,
-    long_calls: long_calls::LongCalls,
     threads: Handle,
-    memory: Arc<Pool>,
-    /// Counts memories, of which most instances have one.
-    calls: Arc<Semaphore>,
+    reconciles: Arc<lane::Lane>,
+    webhooks: Arc<lane::Lane>,
     descriptions: Semaphore,
 }
 
@@ -118,16 +121,15 @@ impl Sandbox {
             compiler: compile::Compiler::new(peapod, memory.clone()),
             cache: code_cache::CodeCache::new(&engine, cache),
             ticker: clock::Ticker::start(engine).context("cannot start the sandbox's clock")?,
-            long_calls: long_calls::LongCalls::among(threads.metrics().num_workers()),
+            webhooks: lane::Lane::new(limits::WEBHOOK_CALLS, memory.for_webhooks(), &threads),
+            reconciles: lane::Lane::new(limits::CALLS, memory, &threads),
             threads,
-            memory,
-            calls: Semaphore::new(limits::CALLS * limits::MEMORIES).into(),
             descriptions: Semaphore::new(limits::DESCRIPTIONS),
         }))
     }
 
     pub(crate) fn shares(&self) -> Shares {
-        self.memory.shares
+        self.reconciles.memory.shares
     }
 
     /// Gives back the pages of code that has not run since the last time.

@@ -9,25 +9,24 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    task::spawn_blocking,
-};
+use tokio::task::spawn_blocking;
 use wasmtime::Store;
 
 use super::{
     Limits, Line, Observer, Sandbox,
-    call::Call,
+    call::{Call, Purpose},
     clock::with_cpu_time,
     contract::{self, PluginPre},
     explain,
     footprint::Footprint,
-    limits::{COMPONENT_BYTES, INSTANCES, MEMORIES, TABLES},
+    lane::{Allowance, Reservation},
+    limits::{COMPONENT_BYTES, MEMORIES, TABLES},
     residence::Code,
+    webhooks::INTERFACE,
     weight::Weight,
 };
 use crate::{
-    memory::{Account, Charge},
+    memory::Charge,
     model::{
         Fault, Manifest, Outcome, Plan, Reason,
         text::{cut, sha256, size},
@@ -42,27 +41,20 @@ pub struct Plugin {
     /// The names of the component's interfaces and functions.
     pub imports: Vec<String>,
     pub exports: Vec<String>,
-    guest: Guest,
-    instances: Arc<Semaphore>,
+    pub(super) guest: Guest,
     /// The bytes in which the host records what all its subjects have read.
     pub(crate) recorded_reads: AtomicUsize,
 }
 
-/// The right to make one instance, within the plugin's limit and the host's.
-pub(crate) struct Reservation {
-    /// Whoever keeps the call's plan should keep this too.
-    pub charge: Arc<Charge>,
-    _permits: [Option<OwnedSemaphorePermit>; 2],
-}
-
-struct Guest {
+pub(super) struct Guest {
     sandbox: Arc<Sandbox>,
-    code: Arc<Code>,
-    linked: PluginPre<Call>,
-    limits: Limits,
+    pub code: Arc<Code>,
+    pub linked: PluginPre<Call>,
+    pub limits: Limits,
     weight: Weight,
-    account: Arc<Account>,
-    pool_share: u32,
+    reconciles: Allowance,
+    pub conversions: Allowance,
+    pub admissions: Allowance,
 }
 
 #[derive(Clone, Copy)]
@@ -98,22 +90,20 @@ impl Sandbox {
         )?;
         let shape = code.component.component_type();
         let engine = self.linker.engine();
-        let account = self.memory.account(weight.instance_bytes.saturating_add(Footprint::of_linear(limits.memory)));
-        let guest =
-            Guest { sandbox: self.clone(), pool_share: pool_share(&code), code, linked, limits, weight, account };
+        let memory = weight.instance_bytes.saturating_add(Footprint::of_linear(limits.memory));
+        let [reconciles, conversions, admissions] =
+            [&self.reconciles, &self.webhooks, &self.webhooks].map(|lane| lane.allowance(pool_share(&code), memory));
+        let guest = Guest { sandbox: self.clone(), code, linked, limits, weight, reconciles, conversions, admissions };
         let imports = shape.imports(engine).map(|(name, _)| name.to_owned()).collect();
-        let exports = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
+        let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name.to_owned()).collect();
         let described = async move {
-            Ok(Plugin {
-                manifest: guest.describe().await?,
-                digest: format!("sha256:{hash}"),
-                bytes,
-                imports,
-                exports,
-                guest,
-                instances: Semaphore::new(INSTANCES).into(),
-                recorded_reads: 0.into(),
-            })
+            let manifest = guest.describe().await?;
+            ensure!(
+                !manifest.has_webhooks() || exports.iter().any(|name| name == INTERFACE),
+                "its manifest has hubs or webhooks, and it does not export {INTERFACE}: build it with a newer SDK"
+            );
+            let digest = format!("sha256:{hash}");
+            Ok(Plugin { manifest, digest, bytes, imports, exports, guest, recorded_reads: 0.into() })
         };
         self.aside(described).await?
     }
@@ -153,6 +143,10 @@ fn check_header(wasm: &[u8]) -> Result<()> {
 }
 
 impl Guest {
+    pub fn store(&self, purpose: Purpose, charge: Arc<Charge>, observer: Option<Arc<dyn Observer>>) -> Store<Call> {
+        Call::store(&self.sandbox, purpose, self.limits, self.weight, charge, observer)
+    }
+
     async fn instantiate(&self, store: &mut Store<Call>) -> wasmtime::Result<contract::Plugin> {
         store.data_mut().footprint().pay().await?;
         self.linked.instantiate_async(store).await
@@ -160,14 +154,14 @@ impl Guest {
 
     async fn describe(&self) -> Result<Manifest> {
         let _place = self.sandbox.descriptions.acquire().await;
-        let mut store = Call::store(&self.sandbox, self.limits, self.weight, self.account.open(), None);
+        let mut store = self.store(Purpose::Describe, self.reconciles.account.open(), None);
         let stopwatch = store.data().stopwatch.clone();
         let guest = async {
             let text = self.instantiate(&mut store).await?.call_describe(&mut store).await?;
             store.data_mut().admit(&text).await?;
             Ok(text)
         };
-        let result = Call::timed(&self.sandbox, stopwatch, self.limits, guest).await;
+        let result = Call::timed(&self.reconciles.lane, stopwatch, self.limits, guest).await;
         let text = store.data().judge(result);
         let text = text.map_err(|fault| anyhow!("its describe function failed: {}", cut(&fault.message, 2000)))?;
         Manifest::parse(&text).map_err(|error| anyhow!("its manifest is not valid: {}", cut(&error, 2000)))
@@ -178,6 +172,10 @@ impl Plugin {
     /// Runs the guest on the calling thread; see [`Sandbox::aside`].
     pub async fn call(&self, export: Export, controller: &str, observer: Arc<dyn Observer>) -> Ran {
         self.call_until(self.reserve().await, export, controller, observer, std::future::pending()).await
+    }
+
+    pub(crate) fn sandbox(&self) -> &Sandbox {
+        &self.guest.sandbox
     }
 
     pub(crate) fn limits(&self) -> Limits {
@@ -198,9 +196,7 @@ impl Plugin {
 
     /// Waits until a call could start at once.
     pub(crate) async fn reserve(&self) -> Reservation {
-        let own = self.instances.clone().acquire_owned().await;
-        let shared = self.guest.sandbox.calls.clone().acquire_many_owned(self.guest.pool_share).await;
-        Reservation { charge: self.guest.account.open(), _permits: [own.ok(), shared.ok()] }
+        self.guest.reconciles.reserve().await
     }
 
     /// Like [`Self::call`], but `stop` can end the call with a fault.
@@ -212,9 +208,9 @@ impl Plugin {
         observer: Arc<dyn Observer>,
         stop: impl Future<Output = Fault>,
     ) -> Ran {
-        let Guest { sandbox, code, limits, weight, .. } = &self.guest;
+        let Guest { reconciles, code, limits, .. } = &self.guest;
         let lifetime = async {
-            let mut store = Call::store(sandbox, *limits, *weight, reservation.charge.clone(), Some(observer));
+            let mut store = self.guest.store(Purpose::Reconcile, reservation.charge.clone(), Some(observer));
             let stopwatch = store.data().stopwatch.clone();
             let guest = async {
                 let instance = self.guest.instantiate(&mut store).await?;
@@ -227,7 +223,7 @@ impl Plugin {
             };
             let result = tokio::select! {
                 biased;
-                result = Call::timed(sandbox, stopwatch, *limits, guest) => result,
+                result = Call::timed(&reconciles.lane, stopwatch, *limits, guest) => result,
                 fault = stop => Err(reservation.charge.starved().unwrap_or(fault).into()),
             };
             (result, store.into_data())

@@ -68,8 +68,11 @@ impl rand_core::TryRng for CallsRandom {
     }
 
     fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        // `describe` has no observer, and makes no secrets.
-        self.0.iter().for_each(|observer| observer.random(Randomness::Wasi, bytes));
+        match &self.0 {
+            Some(observer) => observer.random(Randomness::Wasi, bytes),
+            // `describe` and `convert` must give the same answer each time.
+            None => bytes.fill(0),
+        }
         Ok(())
     }
 }

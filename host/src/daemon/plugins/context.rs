@@ -6,6 +6,7 @@ use tokio::sync::Semaphore;
 
 use super::host_informers::HostInformers;
 use crate::{
+    cluster::webhooks::Replicas,
     daemon::shared::Daemon,
     oci::{Registries, Room},
     sandbox::Limits,
@@ -28,6 +29,7 @@ pub(super) struct Context {
     pub daemon: Arc<Daemon>,
     pub options: Options,
     pub informers: HostInformers,
+    pub replicas: Replicas,
     pub new_loads: Loads,
     /// Counted apart, so that a registry that hangs cannot hold up what is on disk.
     pub known_loads: Loads,
@@ -39,9 +41,10 @@ pub(super) struct Loads {
 }
 
 impl Context {
-    pub fn new(daemon: Arc<Daemon>, options: Options, informers: HostInformers) -> Arc<Self> {
+    pub fn new(daemon: Arc<Daemon>, options: Options, informers: HostInformers, namespace: &str) -> Arc<Self> {
         let loads = || Loads { permits: Semaphore::new(LOADS_AT_ONCE), room: Room::new(daemon.sandbox.shares()) };
         let (new_loads, known_loads) = (loads(), loads());
-        Arc::new(Self { daemon, options, informers, new_loads, known_loads })
+        let replicas = Replicas::new(daemon.client.clone(), namespace, options.shard.as_deref(), options.lease_duration);
+        Arc::new(Self { daemon, options, informers, replicas, new_loads, known_loads })
     }
 }

@@ -8,8 +8,9 @@ use tokio::sync::watch;
 
 use super::{
     not_ready::{NotReady, Reason},
+    registration::is_held,
     spec::{Named, SettingsSource, Spec},
-    status::Status,
+    status::{Applied, Status},
 };
 use crate::{
     client::{Api, Client},
@@ -55,19 +56,18 @@ impl HostInformers {
 
     /// Returns when this Plugin has another spec, or has left the shard.
     pub async fn edited(&self, plugin: &Object) {
-        self.changed(plugin, |_| false).await;
+        self.changed(plugin, |now| now.terminating).await;
     }
 
-    /// The same, and also when its status names another version.
+    /// The same for a Plugin that is [`Self::wanted`], and also when its status names another version.
     pub async fn edited_or_applied(&self, plugin: &Object) {
-        let applied = |plugin: &Object| Status::of(plugin).applied();
-        self.changed(plugin, |now| !now.is_same_version(plugin) && applied(now) != applied(plugin)).await;
+        self.changed(plugin, |now| !now.is_same_version(plugin) && versions(now) != versions(plugin)).await;
     }
 
     async fn changed(&self, plugin: &Object, differs: impl Fn(&Object) -> bool) {
         let is_same = |now: Arc<Object>| now.uid == plugin.uid && now.generation == plugin.generation && !differs(&now);
         let mut changes = self.changes();
-        while self.plugin(&plugin.key.name).is_some_and(is_same) && changes.changed().await.is_ok() {}
+        while self.wanted(&plugin.key.name).is_some_and(is_same) && changes.changed().await.is_ok() {}
     }
 
     /// Waits for the first list of Plugins. The informer logs why there is none.
@@ -96,6 +96,11 @@ impl HostInformers {
     /// `None` if it is in another shard, or is being deleted.
     pub fn plugin(&self, name: &str) -> Option<Arc<Object>> {
         self.in_any_shard(name).filter(|plugin| self.is_in_shard(plugin) && !plugin.terminating)
+    }
+
+    /// Like [`Self::plugin`], but one that is being deleted counts for as long as it must go on converting.
+    pub fn wanted(&self, name: &str) -> Option<Arc<Object>> {
+        self.in_any_shard(name).filter(|plugin| self.is_in_shard(plugin) && (!plugin.terminating || is_held(plugin)))
     }
 
     /// One of this shard that is being deleted, and that a finalizer holds.
@@ -168,26 +173,33 @@ impl HostInformers {
         plugin.labels.get(marks::SHARD).filter(|shard| !shard.is_empty()) == self.shard.as_deref()
     }
 
-    async fn require(&self, kind: &str, name: &str) -> Result<Value, NotReady> {
-        let target = Target {
-            resource: Resource::guess(&Kind::new("v1", kind)).into(),
-            key: Key::new(Some(&self.namespace), name),
-        };
+    pub fn in_namespace(&self, kind: &str, name: &str) -> Target {
+        Target { resource: Resource::guess(&Kind::new("v1", kind)).into(), key: Key::new(Some(&self.namespace), name) }
+    }
+
+    pub async fn require(&self, kind: &str, name: &str) -> Result<Value, NotReady> {
+        let target = self.in_namespace(kind, name);
         let missing =
             || Reason::DependencyMissing.because(format!("{target} does not exist: create it, or correct the spec"));
         self.view.read(&target, |_| true).await?.map(|object| object.value()).ok_or_else(missing)
     }
 }
 
-fn decode(value: &Value) -> Option<Vec<u8>> {
+pub(super) fn decode(value: &Value) -> Option<Vec<u8>> {
     STANDARD.decode(value.as_str()?).ok()
+}
+
+/// Those that every replica is to have loaded.
+fn versions(plugin: &Object) -> [Option<Applied>; 2] {
+    let status = Status::of(plugin);
+    [status.applied(), status.pending()]
 }
 
 /// One Plugin's counts and conditions are no reason to wake every reconciler.
 fn matters(Delta { before, after, .. }: &Delta) -> bool {
     fn inputs(object: &Object) -> Option<impl PartialEq> {
-        let applied = Status::of(object).applied();
-        Some((&object.uid, object.generation?, object.terminating, object.labels.get(marks::SHARD), applied))
+        let deletion = object.terminating.then(|| is_held(object));
+        Some((&object.uid, object.generation?, deletion, object.labels.get(marks::SHARD), versions(object)))
     }
     let [before, after] = [before, after].map(|object| object.as_deref().and_then(inputs));
     before.is_none() || before != after

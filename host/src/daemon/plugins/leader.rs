@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     client::{Api, ApiError, Client, Request, Write},
-    cluster::{Election, Regarding, create_event},
-    model::{Object, Part, Severity, json::without_paths, marks, text::one_line},
+    cluster::{Election, Installer, Regarding, create_event},
+    model::{Object, Part, Severity, json::without_paths, marks, text::one_line, webhooks::Endpoint},
 };
 
 pub(super) struct Leader {
@@ -44,6 +44,23 @@ impl Leader {
     /// Acts as the plugin's account, and only within the term.
     pub fn client_of(&self, revision: &Revision) -> Client {
         revision.scope.client.within(&self.election.term)
+    }
+
+    /// Where this host serves the version's webhooks. Any will do for a version that has none.
+    pub fn endpoint(&self, revision: &Revision) -> Result<Endpoint, NotReady> {
+        let cure = "set webhooks.enabled in the chart, or pass --webhook-listen";
+        match &self.context.daemon.webhooks {
+            _ if !revision.plugin.manifest.has_webhooks() => Ok(Endpoint::default()),
+            None => Err(Reason::WebhooksDisabled.because(format!("it has webhooks, and this host serves none: {cure}"))),
+            Some(webhooks) => webhooks.endpoint().ok_or_else(|| {
+                Reason::DependencyMissing.because("the host has no certificate for its webhooks yet: see its log")
+            }),
+        }
+    }
+
+    pub fn installer<'a>(&'a self, revision: &'a Revision, client: &'a Client, endpoint: &'a Endpoint) -> Installer<'a> {
+        let (manifest, namespaces) = (&revision.plugin.manifest, &revision.scope.namespaces);
+        Installer { cache: &self.context.daemon.cache, client, manifest, endpoint, namespaces }
     }
 
     /// Writes only what differs, and only while `plugin` has this spec and this shard. An Event tells of a new reason.

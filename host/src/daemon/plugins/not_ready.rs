@@ -16,6 +16,8 @@ const RECOMPILE: Backoff = Backoff { first: Duration::from_secs(60), longest: Du
 pub enum Reason {
     Suspended,
     Terminating,
+    /// It has been deleted, and objects still need its conversion.
+    DeletionBlocked,
     InvalidSpec,
     WaitingForShard,
     /// A ServiceAccount, Secret or ConfigMap that the spec names.
@@ -24,6 +26,9 @@ pub enum Reason {
     VerificationFailed,
     LoadFailed,
     Forbidden,
+    WebhooksDisabled,
+    WebhooksNotRegistered,
+    WaitingForReplicas,
     UpgradeHeld,
     CrdRefused,
     LimitExceeded,
@@ -71,7 +76,7 @@ impl Reason {
     pub fn abnormality(self) -> Option<&'static str> {
         match self {
             Self::Suspended | Self::Terminating => None,
-            Self::InvalidSpec | Self::LoadFailed | Self::UpgradeHeld => Some("Stalled"),
+            Self::InvalidSpec | Self::LoadFailed | Self::UpgradeHeld | Self::DeletionBlocked => Some("Stalled"),
             _ => Some("Reconciling"),
         }
     }

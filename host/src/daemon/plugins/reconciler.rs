@@ -11,6 +11,8 @@ use super::{
     not_ready::{NotReady, Reason},
     object::PluginObject,
     permissions::demand,
+    registration::{Registered, hold, is_held, release},
+    revision::Revision,
     runner::Runner,
     status::Status,
     upgrade::Upgrade,
@@ -18,6 +20,7 @@ use super::{
 use crate::{
     client::{Api, ApiError},
     cluster::Claim,
+    daemon::migrations::Migrations,
     model::{Object, marks, text::one_line},
 };
 
@@ -34,6 +37,8 @@ pub(super) struct Reconciler {
     has_claim: bool,
     runner: Runner,
     upgrade: Upgrade,
+    registered: Registered,
+    migrations: Migrations,
 }
 
 impl Reconciler {
@@ -45,6 +50,8 @@ impl Reconciler {
             has_claim: false,
             runner: Runner::new(leader.clone(), name.clone()),
             upgrade: Upgrade::new(leader.clone(), name.clone()),
+            registered: Registered::default(),
+            migrations: Migrations::default(),
             leader,
             name,
         }
@@ -84,7 +91,10 @@ impl Reconciler {
     async fn converge(&mut self, plugin: &PluginObject, status: &mut Status) -> Result<(), NotReady> {
         if plugin.is_outdated() {
             // The last good version goes on meanwhile.
-            let _ = self.runner.run().await;
+            if let Ok(revision) = self.runner.run().await {
+                let _ = self.registered.check(&self.leader, &revision).await;
+                self.migrate(&revision, status);
+            }
         }
         if plugin.is_outdated() || plugin.status.applied().is_none() {
             status.set_missing(&self.runner.missing().await?);
@@ -92,24 +102,46 @@ impl Reconciler {
         }
         let revision = self.runner.run().await?;
         self.upgrade.forget();
+        self.migrate(&revision, status);
+        let registered = self.registered.check(&self.leader, &revision).await;
         let missing = self.runner.missing().await?;
         status.set_missing(&missing);
         demand(&missing)?;
         if self.runner.has_lost_a_crd() {
             self.upgrade.forget_crds();
         }
-        self.upgrade.install_crds(&revision).await?;
+        self.upgrade.install_crds(plugin, &revision, false).await?;
+        // Only now is it certain that no CRD names a version that never came into service.
+        status.set_pending(None);
+        hold(&self.leader, &self.name, !revision.plugin.manifest.hubs.is_empty()).await?;
+        registered?;
         self.runner.health()
+    }
+
+    fn migrate(&mut self, revision: &Revision, status: &mut Status) {
+        match self.runner.serving().filter(|_| revision.spec.installs_crds()) {
+            Some(serving) => self.migrations.run(&serving, std::mem::take(&mut status.migrations)),
+            None => self.migrations = Migrations::default(),
+        }
+        status.migrations = self.migrations.progress();
     }
 
     async fn suspend(&mut self, plugin: &PluginObject, status: &mut Status) -> NotReady {
         let was_serving = self.runner.serving().is_some();
         self.runner.stop();
+        self.migrations = Migrations::default();
         let waiting = match timeout(STOP_WITHIN, self.runner.idle()).await {
             Ok(()) => "",
             Err(_) => ", and requests that were sent before that have yet to be answered",
         };
-        let suspended = |more: &str| Reason::Suspended.because(format!("spec.suspend is set{waiting}{more}"));
+        let answers = if status.webhooks.is_some() { ", and its webhooks are still answered" } else { "" };
+        let suspended = |more: &str| Reason::Suspended.because(format!("spec.suspend is set{answers}{waiting}{more}"));
+        if status.webhooks.is_some()
+            && let Err(not_ready) = self.check_webhooks().await
+            && !plugin.is_outdated()
+        {
+            return not_ready;
+        }
         if !plugin.is_outdated() {
             return suspended("");
         }
@@ -122,6 +154,12 @@ impl Reconciler {
             Ok(()) => suspended(""),
             Err(not_ready) => suspended(&format!(", and the new spec cannot take over: {}", not_ready.message)),
         }
+    }
+
+    /// A suspended Plugin raises no alert, so its status must tell when its objects cannot be read or written.
+    async fn check_webhooks(&mut self) -> Result<(), NotReady> {
+        let Some(loaded) = self.leader.registry.get(&self.name).await? else { return Ok(()) };
+        self.registered.check(&self.leader, &loaded.revision).await
     }
 
     async fn report(&self, plugin: &Object, status: &mut Status, readiness: &Result<(), NotReady>) {
@@ -149,6 +187,7 @@ impl Reconciler {
 
     async fn leave(&mut self) {
         let leader = self.leader.clone();
+        self.migrations = Migrations::default();
         if !self.has_claim && self.terminating().is_some() {
             // It was deleted while no one led, so the last leader's claim is still there.
             let _ = self.take_claim().await;
@@ -172,16 +211,25 @@ impl Reconciler {
         }
     }
 
-    /// Returns whether a finalizer holds the Plugin. It is left out of the metrics, since it is no cause for an alert.
-    async fn report_terminating(&self) -> bool {
-        let Some(plugin) = self.terminating() else { return false };
+    /// Returns whether a finalizer holds the Plugin. Only the host's own is a cause for an alert, and so in the metrics.
+    async fn report_terminating(&mut self) -> bool {
+        let leader = self.leader.clone();
+        let readiness = &leader.context.daemon.metrics.readiness;
+        let Some(plugin) = self.terminating() else {
+            readiness.lock().remove(&*self.name);
+            return false;
+        };
+        let blocked = if is_held(&plugin) { release(&self.leader, &plugin).await.err() } else { None };
+        match &blocked {
+            Some(not_ready) => {
+                readiness.lock().insert(self.name.to_string(), not_ready.reason.to_string());
+                let _ = self.check_webhooks().await;
+            }
+            None => drop(readiness.lock().remove(&*self.name)),
+        }
+        let not_ready = blocked.unwrap_or_else(|| Reason::Terminating.because("the Plugin is being deleted"));
         let mut status = Status::of(&plugin);
-        status.set_conditions(
-            plugin.generation,
-            &Err(Reason::Terminating.because("the Plugin is being deleted")),
-            false,
-        );
-        self.leader.context.daemon.metrics.readiness.lock().remove(&*self.name);
+        status.set_conditions(plugin.generation, &Err(not_ready), false);
         let _ = self.leader.store_status(&plugin, &status).await;
         true
     }

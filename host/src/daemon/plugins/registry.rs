@@ -3,19 +3,22 @@
 //! It writes nothing and knows nothing of the lease, so a host that wins or loses that loads nothing again.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
 
-use tokio::{sync::Mutex, task::JoinSet, time::timeout};
+use tokio::{sync::{Mutex, watch}, task::JoinSet, time::timeout};
 
 use super::{
     context::Context,
     loader::Loader,
     not_ready::NotReady,
     object::PluginObject,
+    registration::is_held,
     revision::{Revision, Wanted},
+    router::Router,
+    status::{Applied, Status},
     tasks::one_for_each_plugin,
 };
 use crate::{
@@ -27,7 +30,9 @@ use crate::{
 const RESYNC: Duration = Duration::from_secs(5);
 
 pub(super) struct Registry {
-    context: Arc<Context>,
+    pub context: Arc<Context>,
+    /// The digest of the pending version that this replica has loaded, for each plugin that has one.
+    pub staged: watch::Sender<BTreeMap<String, String>>,
     admin: Arc<Admin>,
     entries: Lock<HashMap<Arc<str>, Arc<Entry>>>,
     /// The Plugins that were there at the start, and that this replica could not take over yet.
@@ -50,17 +55,18 @@ struct Entry {
 
 impl Registry {
     pub fn new(context: Arc<Context>, admin: Arc<Admin>) -> Arc<Self> {
-        Arc::new(Self { context, admin, entries: Lock::default(), pending: Lock::default() })
+        Arc::new(Self { context, staged: watch::Sender::default(), admin, entries: Lock::default(), pending: Lock::default() })
     }
 
-    /// What the Plugin's status names now, loaded if need be. `None` if it names nothing, or the Plugin is suspended.
+    /// What the Plugin's status names now, loaded if need be. `None` if it names nothing, or if the Plugin is
+    /// suspended and has no webhooks.
     pub async fn get(&self, name: &str) -> Result<Option<Loaded>, NotReady> {
         let Some(entry) = self.entry(name) else { return Ok(None) };
         let (loader, loaded) = &mut *entry.current.lock().await;
         // Only now, or a caller that has waited could load a version that the status no longer names.
-        let plugin = self.context.informers.plugin(name).map(PluginObject::new);
-        let Some(applied) = plugin.filter(|plugin| !plugin.controls.suspend).and_then(|plugin| plugin.status.applied())
-        else {
+        let plugin = self.context.informers.wanted(name).map(PluginObject::new);
+        let is_needed = |plugin: &PluginObject| !plugin.controls.suspend || plugin.status.webhooks.is_some();
+        let Some(applied) = plugin.filter(is_needed).and_then(|plugin| plugin.status.applied()) else {
             *loaded = None;
             return Ok(None);
         };
@@ -85,6 +91,10 @@ impl Registry {
         }
     }
 
+    pub fn offered(&self, name: &str, version: &Applied) -> Option<Arc<Revision>> {
+        self.entry(name)?.offered.lock().clone().filter(|offered| offered.applied == *version)
+    }
+
     /// Keeps every Plugin of the shard loaded. It never returns.
     pub async fn follow_all(self: &Arc<Self>) {
         let informers = &self.context.informers;
@@ -101,10 +111,18 @@ impl Registry {
     async fn follow(self: Arc<Self>, name: Arc<str>) {
         let Context { informers, options, daemon, .. } = &*self.context;
         let mut changes = informers.changes();
-        let mut has_warned = false;
-        while let Some(plugin) = informers.plugin(&name) {
+        let (mut router, mut has_warned) = (Router::default(), false);
+        while let Some(plugin) = informers.wanted(&name) {
+            let load = async {
+                let current = self.get(&name).await;
+                let routed = router.update(&self, &plugin, &current).await;
+                if let Some(not_ready) = routed.err().filter(|_| current.is_ok()) {
+                    tracing::debug!("cannot load the pending version: {}", one_line(&not_ready.message));
+                }
+                current
+            };
             let result = tokio::select! {
-                result = self.get(&name) => result,
+                result = load => result,
                 () = informers.edited_or_applied(&plugin) => continue,
             };
             match &result {
@@ -115,7 +133,8 @@ impl Registry {
                     }
                 }
                 // The leader says so in the Plugin's status.
-                Err(_) if has_warned || daemon.metrics.is_leading() => {}
+                Err(_) if daemon.metrics.is_leading() => self.mark_ready(&name),
+                Err(_) if has_warned => {}
                 Err(not_ready) => tracing::warn!("could not take over: {}", one_line(&not_ready.message)),
             }
             has_warned = result.is_err();
@@ -124,8 +143,17 @@ impl Registry {
             let _ = timeout(RESYNC, changes.changed()).await;
         }
         self.entries.lock().remove(&name);
+        self.staged.send_if_modified(|staged| staged.remove(&*name).is_some());
         self.mark_ready(&name);
-        while informers.terminating(&name).is_some() && changes.changed().await.is_ok() {}
+        if let Some(webhooks) = &daemon.webhooks {
+            // The API server calls this shard until the CRDs and the configurations name the next.
+            let has_moved = |plugin: Arc<Object>| !informers.is_in_shard(&plugin) && Status::of(&plugin).webhooks.is_some();
+            while informers.in_any_shard(&name).is_some_and(has_moved) && changes.changed().await.is_ok() {}
+            if informers.wanted(&name).is_none() {
+                webhooks.routes.remove(&name);
+            }
+        }
+        while informers.terminating(&name).is_some_and(|plugin| !is_held(&plugin)) && changes.changed().await.is_ok() {}
     }
 
     /// A standby is ready only when it could take over, so that a rollout halts while plugins cannot be pulled.
@@ -139,7 +167,7 @@ impl Registry {
 
     /// `None` if the Plugin has left the shard.
     fn entry(&self, name: &str) -> Option<Arc<Entry>> {
-        self.context.informers.plugin(name)?;
+        self.context.informers.wanted(name)?;
         Some(self.entries.lock().entry(name.into()).or_default().clone())
     }
 }

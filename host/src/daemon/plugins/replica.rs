@@ -7,6 +7,8 @@ use tokio::{task::JoinSet, time::timeout};
 use tracing::{info, warn};
 
 use super::{
+    authority,
+    presence,
     context::{Context, Options},
     host_informers::{ACCOUNT_PREFIX, HostInformers},
     leader::Leader,
@@ -16,19 +18,21 @@ use super::{
 };
 use crate::{
     cluster::Election,
-    daemon::{admin::Admin, dispatch, host::Host},
+    daemon::{admin::Admin, dispatch, host::{Host, RunOptions}, webhooks::Webhooks},
+    model::webhooks::Address,
 };
 
 const STEP_DOWN_WITHIN: Duration = Duration::from_secs(5);
+const LEAVE_WITHIN: Duration = Duration::from_secs(2);
 
 pub async fn run(host: Host, options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
-    serve(host, options, None, shutdown).await
+    serve(host, options, RunOptions::default(), shutdown).await
 }
 
 pub(crate) async fn serve(
     host: Host,
     options: Options,
-    reconcile_timeout: Option<Duration>,
+    run: RunOptions,
     shutdown: impl Future<Output = ()>,
 ) -> Result<()> {
     let user = host.client.user().await?;
@@ -36,9 +40,12 @@ pub(crate) async fn serve(
     let namespace = options.namespace.as_deref().or(own).unwrap_or(host.client.default_namespace()).to_owned();
     let lease = options.shard.as_ref().map_or_else(|| "peapod".into(), |shard| format!("peapod-shard-{shard}"));
 
-    let (daemon, events) = host.start(reconcile_timeout);
+    let secret = run.webhooks.as_ref().and_then(|webhooks| webhooks.secret.clone());
+    let service = Address::of_shard(&namespace, options.shard.as_deref());
+    let webhooks = run.webhooks.map(|options| Webhooks::start(options, service, &namespace, host.sandbox.shares()));
+    let (daemon, events) = host.start(run.reconcile_timeout, webhooks.transpose()?);
     let informers = HostInformers::start(host.client.clone(), &namespace, &user, options.shard.clone());
-    let context = Context::new(daemon.clone(), options, informers);
+    let context = Context::new(daemon.clone(), options, informers, &namespace);
     let registry = Registry::new(context.clone(), host.admin.clone());
     let candidate = || {
         let election = Election::new(host.client.clone(), &namespace, &lease, context.options.lease_duration);
@@ -56,11 +63,19 @@ pub(crate) async fn serve(
             leader = candidate();
         }
     };
+    let keep_webhooks = async {
+        let Some(webhooks) = &daemon.webhooks else { return std::future::pending().await };
+        let certificate = authority::follow(&context, webhooks, secret.as_deref());
+        tokio::join!(certificate, presence::announce(&context.replicas, &registry, &host.admin));
+    };
+    let mut last_answers = None;
     let end = async {
         tokio::select! {
             () = shutdown => {}
             () = registry.follow_all() => {}
+            () = keep_webhooks => {}
         }
+        last_answers = daemon.webhooks.as_ref().map(Webhooks::drain);
     };
     // The lease is renewed while the last writes finish.
     let drained = tokio::select! {
@@ -68,6 +83,10 @@ pub(crate) async fn serve(
         () = elections => false,
     };
     step_down(&leader.election, drained).await;
+    if let Some(last_answers) = last_answers {
+        last_answers.await;
+        let _ = timeout(LEAVE_WITHIN, context.replicas.leave()).await;
+    }
     Ok(())
 }
 
@@ -84,7 +103,10 @@ async fn lead(leader: &Arc<Leader>, admin: &Admin) {
     informers.relist();
     info!("leading, by {}", election.lease);
     show(true);
-    admin.set_ready();
+    // One that serves webhooks gets requests once it is ready, so it must first have tried to load its plugins.
+    if daemon.webhooks.is_none() {
+        admin.set_ready();
+    }
 
     let mut reconcilers = JoinSet::new();
     let reconcile_plugins = async {

@@ -27,6 +27,8 @@ pub(super) struct Revision {
     /// Its client acts as the plugin's account, and is bound to no term.
     pub scope: Scope,
     pub egress: Arc<Egress>,
+    /// How the cluster serves the declared kinds.
+    pub resources: Vec<Resource>,
     pub permissions: Permissions,
     pub reconcile_timeout: Option<Duration>,
 }
@@ -71,11 +73,10 @@ impl Revision {
             installs_crds: spec.installs_crds(),
         };
         let permissions = Permissions::new(deployment.needs(), spec.service_account_name.clone());
-        let cluster_scoped =
-            resources.into_iter().filter(|resource| !resource.namespaced).map(|resource| resource.kind).collect();
+        let cluster_scoped = resources.iter().filter(|it| !it.namespaced).map(|it| it.kind.clone()).collect();
         let scope = Scope { client: context.daemon.client.acting_as(&user), namespaces, cluster_scoped, cache_bytes };
         let applied = Applied { spec: wanted.spec.clone(), digest };
-        Ok(Self { applied, spec, plugin: plugin.into(), scope, egress, permissions, reconcile_timeout })
+        Ok(Self { applied, spec, plugin: plugin.into(), scope, egress, resources, permissions, reconcile_timeout })
     }
 }
 

@@ -10,6 +10,7 @@ use super::{
     not_ready::{NotReady, Reason},
 };
 use crate::{
+    cluster::Migration,
     daemon::results::Counts,
     model::{
         Event, Manifest, Object, Severity,
@@ -37,6 +38,10 @@ pub(super) struct Status {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     missing_permissions: Vec<String>,
     pub preview: Option<Summary>,
+    pending: Option<Pending>,
+    pub webhooks: Option<WebhookStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub migrations: Vec<Migration>,
     /// What a later release wrote, before a rollback.
     #[serde(flatten)]
     unknown: Members,
@@ -62,6 +67,26 @@ struct ControllerStatus {
     subjects: Counts,
 }
 
+/// A version with webhooks, which every replica loads before its CRDs are installed.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+struct Pending {
+    digest: String,
+    spec: Value,
+}
+
+/// Present if the running version must stay loaded while the Plugin is suspended.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct WebhookStatus {
+    /// The names of CRDs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub converts: Vec<String>,
+    /// The names of admission webhooks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    admits: Vec<String>,
+}
+
 /// The last spec that passed every check, and the digest that its image was resolved to.
 #[derive(Clone, PartialEq)]
 pub(super) struct Applied {
@@ -78,9 +103,9 @@ impl Status {
     pub fn members(&self) -> Members {
         let Ok(Value::Object(mut members)) = serde_json::to_value(self) else { return Members::new() };
         // A null among the settings is part of the spec.
-        let applied_spec = members.remove_entry("appliedSpec").filter(|(_, spec)| !spec.is_null());
+        let specs = ["appliedSpec", "pending"].map(|name| members.remove_entry(name).filter(|(_, it)| !it.is_null()));
         drop_nulls(&mut members);
-        members.extend(applied_spec);
+        members.extend(specs.into_iter().flatten());
         members
     }
 
@@ -88,10 +113,24 @@ impl Status {
         Some(Applied { spec: self.applied_spec.clone()?, digest: self.digest.clone()?.try_into().ok()? })
     }
 
-    pub fn set_applied(&mut self, applied: &Applied, version: &str) {
+    pub fn pending(&self) -> Option<Applied> {
+        let Pending { digest, spec } = self.pending.clone()?;
+        Some(Applied { spec, digest: digest.try_into().ok()? })
+    }
+
+    pub fn set_pending(&mut self, pending: Option<&Applied>) {
+        self.pending = pending.map(|Applied { spec, digest }| Pending { digest: digest.to_string(), spec: spec.clone() });
+    }
+
+    pub fn set_applied(&mut self, applied: &Applied, manifest: &Manifest) {
         self.applied_spec = Some(applied.spec.clone());
         self.digest = Some(applied.digest.to_string());
-        self.version = Some(version.into());
+        self.version = Some(manifest.version.clone());
+        self.pending = None;
+        self.webhooks = manifest.has_webhooks().then(|| WebhookStatus {
+            converts: manifest.hubs.iter().map(|hub| hub.crd.clone()).collect(),
+            admits: manifest.webhooks.iter().map(|webhook| webhook.name().into()).collect(),
+        });
     }
 
     pub fn set_missing(&mut self, missing: &[String]) {
@@ -114,8 +153,11 @@ impl Status {
         let (reason, message) = match readiness {
             Ok(()) => (SERVING.into(), format!("Serving version {version}")),
             Err(NotReady { reason, message, .. }) => {
-                let meanwhile =
-                    if is_serving { &format!("version {version} is in service") } else { "nothing is being served" };
+                let meanwhile = match (is_serving, &self.webhooks) {
+                    (true, _) => &format!("version {version} is in service"),
+                    (false, Some(_)) => "nothing is being reconciled",
+                    (false, None) => "nothing is being served",
+                };
                 (reason.to_string(), format!("{}; {meanwhile}", cut(message, MAX_MESSAGE_BYTES)))
             }
         };

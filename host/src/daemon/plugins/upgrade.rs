@@ -1,6 +1,8 @@
 //! Takes a new spec through every check, and then names it in the status.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::{Duration, Instant}};
+
+use tokio::time::sleep;
 
 use super::{
     dry_run::Summary,
@@ -9,16 +11,21 @@ use super::{
     not_ready::{NotReady, Reason, RetryBackoff},
     object::PluginObject,
     permissions::demand,
+    registration::{Registered, hold},
     revision::{Revision, Wanted},
     runner::Runner,
     status::Status,
 };
 use crate::{
-    cluster::{Informers, View, install_crds},
+    client::Client,
+    cluster::{Guard, Informers, View},
     daemon::serving::Serving,
     model::{self, Settings},
     preview::Preview,
 };
+
+/// After this, the status tells of the replicas that are still loading.
+const LOADED_WITHIN: Duration = Duration::from_secs(3);
 
 pub(super) struct Upgrade {
     leader: Arc<Leader>,
@@ -30,12 +37,13 @@ pub(super) struct Upgrade {
     backoff: RetryBackoff,
     /// The revision whose CRDs the cluster is known to have.
     installed: Option<Arc<Revision>>,
+    registered: Registered,
 }
 
 impl Upgrade {
     pub fn new(leader: Arc<Leader>, name: Arc<str>) -> Self {
         let (candidate, backoff) = Default::default();
-        Self { leader, name, generation: None, candidate, backoff, installed: None }
+        Self { leader, name, generation: None, candidate, backoff, installed: None, registered: Registered::default() }
     }
 
     /// The spec is what runs.
@@ -54,6 +62,7 @@ impl Upgrade {
         let leader = self.leader.clone();
         let context = &leader.context;
         let next = runner.during(self.load(plugin)).await?;
+        leader.endpoint(&next)?;
         context.informers.check_account(&next.spec).await?;
         let settings = context.informers.settings(&next.spec).await?;
         let informers = Informers::new(&context.daemon.cache, next.scope.clone());
@@ -80,11 +89,20 @@ impl Upgrade {
             };
             status.preview.insert(summary).verdict()?;
         }
-        self.install_crds(&next).await?;
+        let manifest = &next.plugin.manifest;
+        let is_first = plugin.status.applied().is_none();
+        if manifest.has_webhooks() && (is_first || is_new_code) {
+            self.stage(plugin, &next, status).await?;
+        }
+        self.registered.check(&leader, &next).await?;
+        if !manifest.hubs.is_empty() {
+            hold(&leader, &self.name, true).await?;
+        }
+        runner.during(self.install_crds(plugin, &next, is_first || is_new_code)).await?;
 
         // Stored before it serves, so that no later leader goes back to the version before.
         let mut moved_on = status.clone();
-        moved_on.set_applied(&next.applied, &next.plugin.manifest.version);
+        moved_on.set_applied(&next.applied, manifest);
         leader.registry.offer(&self.name, next);
         leader.store_status(&plugin.object, &moved_on).await?;
         *status = moved_on;
@@ -96,21 +114,63 @@ impl Upgrade {
         self.installed = None;
     }
 
-    pub async fn install_crds(&mut self, revision: &Arc<Revision>) -> Result<(), NotReady> {
-        let is_installed = self.installed.as_ref().is_some_and(|installed| Arc::ptr_eq(installed, revision));
-        if revision.spec.installs_crds() && !is_installed {
+    /// `is_new_code` means that its conversions have yet to meet the stored objects.
+    pub async fn install_crds(
+        &mut self,
+        plugin: &PluginObject,
+        revision: &Arc<Revision>,
+        is_new_code: bool,
+    ) -> Result<(), NotReady> {
+        if self.installed.as_ref().is_some_and(|installed| Arc::ptr_eq(installed, revision)) {
+            return Ok(());
+        }
+        let (leader, installs) = (&self.leader, revision.spec.installs_crds());
+        let (client, endpoint) = (leader.client_of(revision), leader.endpoint(revision)?);
+        if installs {
             self.backoff.check()?;
             self.installed = None;
-            let (cache, client) = (&self.leader.context.daemon.cache, self.leader.client_of(revision));
-            if let Err(fault) = install_crds(cache, &client, &revision.plugin.manifest).await {
-                return Err(self.backoff.note(match fault.reason {
+            let install = async {
+                if !plugin.controls.approves(&revision.applied.digest) {
+                    guard(&client, revision, is_new_code).await?;
+                }
+                leader.installer(revision, &client, &endpoint).install().await.map_err(|fault| match fault.reason {
                     model::Reason::Forbidden | model::Reason::Unavailable => fault.into(),
                     _ => Reason::CrdRefused.because(fault),
-                }));
-            }
+                })
+            };
+            install.await.map_err(|not_ready| self.backoff.note(not_ready))?;
         }
         self.installed = Some(revision.clone());
         Ok(())
+    }
+
+    /// Has every replica load the version, since the API server may ask any of them as soon as its CRDs are installed.
+    async fn stage(&self, plugin: &PluginObject, next: &Arc<Revision>, status: &mut Status) -> Result<(), NotReady> {
+        let (leader, digest) = (&self.leader, next.applied.digest.to_string());
+        leader.registry.offer(&self.name, next.clone());
+        status.set_pending(Some(&next.applied));
+        leader.store_status(&plugin.object, status).await?;
+        if leader.context.informers.plugin(&self.name).is_some_and(|stored| Status::of(&stored).pending().is_none()) {
+            let cure = "apply the chart's crds/ with `kubectl apply --server-side`";
+            return Err(Reason::WebhooksDisabled.because(format!("the Plugin CRD is too old for webhooks: {cure}")));
+        }
+        let waiting = Instant::now();
+        loop {
+            let lacking = leader.context.replicas.lacking(&self.name, &digest).await;
+            let mut lacking = lacking.map_err(|error| error.fault("list the replicas' Leases"))?;
+            if lacking.is_empty() && leader.registry.staged.borrow().get(&*self.name) != Some(&digest) {
+                lacking.push("this host".into());
+            }
+            if lacking.is_empty() {
+                return Ok(());
+            }
+            if waiting.elapsed() > LOADED_WITHIN {
+                let (version, lacking) = (&next.plugin.manifest.version, lacking.join(", "));
+                let message = format!("version {version} is not loaded yet by {lacking}: if that lasts, see their logs");
+                return Err(Reason::WaitingForReplicas.because(message));
+            }
+            sleep(LOADED_WITHIN / 10).await;
+        }
     }
 
     async fn load(&mut self, plugin: &PluginObject) -> Result<Arc<Revision>, NotReady> {
@@ -147,4 +207,14 @@ impl Upgrade {
             self.backoff.note(Reason::Unavailable.because(unfinished))
         })
     }
+}
+
+async fn guard(client: &Client, revision: &Revision, is_new_code: bool) -> Result<(), NotReady> {
+    let Revision { plugin, scope, applied, .. } = revision;
+    let approve = format!("set spec.approvedDigest to {}", applied.digest);
+    let harm = Guard { client, plugin, namespaces: &scope.namespaces, is_new_code }.harm().await;
+    let unchecked = |fault: model::Fault| fault.reason.because(format!("{fault}; to go ahead unchecked, {approve}"));
+    let Some(harm) = harm.map_err(unchecked)?.summary() else { return Ok(()) };
+    let cure = format!("add an API version that converts them, edit them, or {approve}");
+    Err(Reason::UpgradeHeld.because(format!("version {} is held back {harm}: {cure}", plugin.manifest.version)))
 }

@@ -7,22 +7,24 @@ mod formats;
 mod metadata;
 mod numbers;
 pub(super) mod patterns;
+mod prune;
 mod values;
 mod walk;
 
 use serde_json::Value;
 
 pub use self::defaults::fill_defaults;
+pub(crate) use self::prune::{prune, widens};
 pub(super) use self::walk::Place;
 use self::walk::Walk;
 
-pub(super) const EMBEDDED: &str = "x-kubernetes-embedded-resource";
-pub(super) const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
-pub(super) const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
-pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
-pub(super) const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+pub(crate) const EMBEDDED: &str = "x-kubernetes-embedded-resource";
+pub(crate) const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
+pub(crate) const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
+pub(crate) const LIST_TYPE: &str = "x-kubernetes-list-type";
+pub(crate) const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 /// What every object has, whatever its schema says.
-pub(super) const IMPLICIT: [&str; 3] = ["apiVersion", "kind", "metadata"];
+pub(crate) const IMPLICIT: [&str; 3] = ["apiVersion", "kind", "metadata"];
 
 /// Checks a whole object, which may leave out its `apiVersion`, `kind` and `metadata`. An error begins with the
 /// field's path.
@@ -55,11 +57,11 @@ fn member_schema<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
     schema["properties"].get(name).or(schema.get("additionalProperties").filter(|rest| rest.is_object()))
 }
 
-pub(super) fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 

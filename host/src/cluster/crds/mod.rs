@@ -1,0 +1,177 @@
+//! Installs a plugin's CRDs. They get no owner and are never deleted, so their objects outlive the plugin.
+
+mod guard;
+mod migration;
+mod objects;
+mod retirement;
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::{Value, json};
+
+pub(crate) use self::{
+    guard::{Guard, Harm},
+    migration::{Migration, Migrator},
+};
+use super::{cache::Cache, informers::Informers};
+use crate::{
+    client::{Api, ApiError, ApiResult, Client, ErrorKind, Managed, Request, Write},
+    model::{
+        Fault, Kind, Manifest, Reason, Target, crd,
+        json::merge_patch,
+        marks,
+        webhooks::{Address, Endpoint},
+    },
+};
+
+const SERVED_WITHIN: Duration = Duration::from_secs(30);
+
+pub(crate) struct Installer<'a> {
+    pub cache: &'a Cache,
+    pub client: &'a Client,
+    pub manifest: &'a Manifest,
+    /// Where the kinds that the plugin converts are to be converted.
+    pub endpoint: &'a Endpoint,
+    /// Where the plugin's objects are, if the client may not look everywhere. Empty for all.
+    pub namespaces: &'a [Arc<str>],
+}
+
+/// Changes none of the CRDs unless the server would accept them all.
+pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -> Result<(), Fault> {
+    Installer { cache, client, manifest, endpoint: &Endpoint::default(), namespaces: &[] }.install().await
+}
+
+impl Installer<'_> {
+    /// Changes none of the CRDs unless the server would accept them all.
+    pub async fn install(&self) -> Result<(), Fault> {
+        let Self { cache, client, manifest, endpoint, namespaces } = *self;
+        let manager = marks::crd_manager(&manifest.name);
+        let write = Write::by(&manager);
+        let definitions = manifest.crds_for(endpoint);
+
+        let mut outdated = Vec::new();
+        for definition in &definitions {
+            let target = crd::target(definition);
+            let live = client.get(&target).await.map_err(|error| refused(&target, &error))?;
+            let installer = live.as_ref().and_then(|live| live.labels.get(marks::PLUGIN));
+            if let Some(other) = installer.filter(|installer| *installer != manifest.name) {
+                let advice = format!(
+                    "leave it out of this plugin, or hand it over by setting its label {} to {}",
+                    marks::PLUGIN,
+                    manifest.name
+                );
+                return Err(Reason::NotOwned.because(format!("{target} was installed by the plugin {other}: {advice}")));
+            }
+            // One that came from elsewhere, such as a chart, is never overruled.
+            let force = installer.is_some();
+            if !live.as_ref().is_some_and(|live| live.is_untouched(&manager, definition)) {
+                client
+                    .write(&target, Request::Apply { body: definition, force }, write.dry())
+                    .await
+                    .map_err(|error| refused(&target, &error))?;
+                outdated.push((target, definition, force, live));
+            }
+        }
+        for (target, definition, force, live) in outdated {
+            if let Some(live) = live {
+                let retired = retirement::retire(client, manifest, namespaces, &target, &live.value()).await;
+                retired.map_err(|error| error.fault(format_args!("retire a version of {target}")))?;
+            }
+            client
+                .write(&target, Request::Apply { body: definition, force }, write)
+                .await
+                .map_err(|error| refused(&target, &error))?;
+            tracing::info!("installed {target}");
+            cache.redefined(definition);
+        }
+        for definition in &definitions {
+            await_served(client, &crd::target(definition), definition).await?;
+        }
+        Ok(())
+    }
+
+    /// Has the CRDs that the plugin converts already call this host, and changes nothing else. Until then, their objects
+    /// may not be readable. Returns the name of one that it may not change.
+    pub async fn redirect(&self, may_change: impl Fn(&Address) -> bool) -> Result<Option<String>, Fault> {
+        let (manifest, manager) = (self.manifest, marks::crd_manager(&self.manifest.name));
+        for target in manifest.crds.iter().map(crd::target) {
+            let live = self.client.get(&target).await.map_err(|error| refused(&target, &error))?;
+            let given = live.and_then(|live| Endpoint::of_crd(&live.value(), &manifest.name));
+            let Some((given, path)) = given.filter(|(given, _)| !self.endpoint.is_reached_by(given)) else { continue };
+            if !may_change(&given.address) {
+                return Ok(Some(target.key.name.to_string()));
+            }
+            let redirected = amend(self.client, &target, &manager, |definition| {
+                definition["spec"]["conversion"]["webhook"]["clientConfig"] = self.endpoint.client_config(&path);
+            });
+            redirected.await.map_err(|error| refused(&target, &error))?;
+        }
+        Ok(None)
+    }
+}
+
+/// Applies again what `manager` has applied, with a change. A patch would leave a second manager, which holds fields back.
+async fn amend(client: &Client, target: &Target, manager: &str, change: impl FnOnce(&mut Value)) -> ApiResult<()> {
+    let Some(Managed { object, fields }) = client.get_managed(target).await? else { return Ok(()) };
+    let (live, held) = (object.value(), fields.held_by(|entry| entry.is_apply_of(manager)));
+    let mut body = if held.is_empty() { json!({"spec": live["spec"]}) } else { held.copy_from(&live) };
+    let metadata = json!({"name": *target.key.name, "resourceVersion": object.version.0});
+    merge_patch(&mut body, &json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": metadata}));
+    change(&mut body);
+    client.write(target, Request::Apply { body: &body, force: !held.is_empty() }, Write::by(manager)).await.map(drop)
+}
+
+/// Whether a kind that one of the plugin's own CRDs defines is not served.
+pub(crate) fn has_lost_a_crd(informers: &Informers, manifest: &Manifest) -> bool {
+    informers.unserved().iter().any(|kind| manifest.defines(kind))
+}
+
+/// For tests on a cluster that is someone's own: a CRD that is there already is never changed.
+pub async fn install_missing_crds(client: &Client, manifest: &Manifest) -> Result<(), Fault> {
+    let manager = marks::crd_manager(&manifest.name);
+    for definition in manifest.completed_crds() {
+        let target = crd::target(&definition);
+        if client.get(&target).await.map_err(|error| refused(&target, &error))?.is_none() {
+            let request = Request::Apply { body: &definition, force: false };
+            client.write(&target, request, Write::by(&manager)).await.map_err(|error| refused(&target, &error))?;
+            tracing::info!("installed {target}");
+            await_served(client, &target, &definition).await?;
+        }
+    }
+    Ok(())
+}
+
+fn refused(target: &Target, error: &ApiError) -> Fault {
+    let fault = error.fault(format_args!("install {target}"));
+    match error.kind {
+        ErrorKind::NotGranted | ErrorKind::Forbidden => fault.reason.because(format!(
+            "{fault}, or install `peapod inspect --crds` yourself and pass --skip-crds (crds: skip in a Plugin)"
+        )),
+        ErrorKind::Conflict | ErrorKind::FieldConflict => Reason::NotOwned.because(format!(
+            "{fault}; update it with the tool that installed it, and pass --skip-crds (crds: skip in a Plugin)"
+        )),
+        ErrorKind::Invalid if error.causes.iter().any(|cause| cause.field.starts_with("status.storedVersions")) => {
+            let cure = "keep that version and convert it, until a storage migration has taken it off status.storedVersions";
+            Reason::NotServed.because(format!("{target} would drop a version that objects may be stored in: {cure}"))
+        }
+        ErrorKind::Invalid if error.code == Some(422) => {
+            Reason::Rejected.because(format!("cannot install {target}: {}; correct the plugin's CRD", error.message))
+        }
+        _ => fault,
+    }
+}
+
+async fn await_served(client: &Client, target: &Target, definition: &Value) -> Result<(), Fault> {
+    let kinds: Vec<Kind> = crd::versions_that_are(definition, "served").map(|(resource, _)| resource.kind).collect();
+    let served = async {
+        for kind in &kinds {
+            while !matches!(client.resource(kind).await, Ok(Some(_))) {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        }
+    };
+    let advice = "look for a clash of names in its status";
+    tokio::time::timeout(SERVED_WITHIN, served)
+        .await
+        .map_err(|_| Reason::NotServed.because(format!("{target} is still not served: {advice}")))
+}

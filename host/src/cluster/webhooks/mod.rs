@@ -1,0 +1,9 @@
+//! The objects in a cluster that serving webhooks takes.
+
+mod configurations;
+mod replicas;
+
+pub(crate) use self::{
+    configurations::{check_registration, register, unregister},
+    replicas::Replicas,
+};

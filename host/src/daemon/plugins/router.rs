@@ -1,0 +1,64 @@
+//! On every replica, keeps one Plugin's webhooks answered by the versions that its status names.
+
+use std::sync::Arc;
+
+use super::{
+    loader::Loader,
+    not_ready::NotReady,
+    registry::{Loaded, Registry},
+    revision::{Revision, Wanted},
+    status::Status,
+};
+use crate::{
+    cluster::{Informers, View},
+    daemon::webhooks::Handler,
+    model::Object,
+};
+
+#[derive(Default)]
+pub(super) struct Router {
+    pending: Loader,
+}
+
+impl Router {
+    /// A version that does not load leaves its place to the one before.
+    pub async fn update(
+        &mut self,
+        registry: &Registry,
+        plugin: &Object,
+        current: &Result<Option<Loaded>, NotReady>,
+    ) -> Result<(), NotReady> {
+        let (context, name) = (&registry.context, &*plugin.key.name);
+        let Some(webhooks) = &context.daemon.webhooks else { return Ok(()) };
+        let handler = async |revision: &Revision, informers: Arc<Informers>| {
+            revision.plugin.manifest.has_webhooks().then_some(())?;
+            let settings = context.informers.settings(&revision.spec).await;
+            let settings = settings.map(Arc::new).map_err(|not_ready| not_ready.message);
+            Some(Handler { plugin: revision.plugin.clone(), view: View::of(informers).into(), settings })
+        };
+        match current {
+            Ok(Some(Loaded { revision, informers })) => webhooks.routes.set_current(name, handler(revision, informers.clone()).await),
+            Ok(None) => webhooks.routes.set_current(name, None),
+            Err(_) => {}
+        }
+
+        let Some(pending) = Status::of(plugin).pending() else {
+            if current.is_ok() {
+                self.pending = Loader::default();
+                webhooks.routes.set_pending(name, None);
+                registry.staged.send_if_modified(|staged| staged.remove(name).is_some());
+            }
+            return Ok(());
+        };
+        self.pending.loaded = registry.offered(name, &pending).or(self.pending.loaded.take());
+        let wanted = Wanted { name, spec: &pending.spec, digest: Some(&pending.digest), is_known: true };
+        let revision = self.pending.load(context, wanted).await?;
+        // It watches only what a call reads, since the version may never come into service.
+        let informers = Informers::new(&context.daemon.cache, revision.scope.clone());
+        webhooks.routes.set_pending(name, handler(&revision, informers).await);
+        registry.offer(name, revision);
+        let digest = pending.digest.to_string();
+        registry.staged.send_if_modified(|staged| staged.insert(name.into(), digest.clone()) != Some(digest));
+        Ok(())
+    }
+}
