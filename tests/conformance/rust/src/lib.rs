@@ -1,5 +1,7 @@
 //! Reaches every function of the contract. Each SDK has this same plugin, and passes the same fixtures.
 
+mod route;
+
 use std::time::{Duration, UNIX_EPOCH};
 
 use peapod_sdk::{Stop, prelude::*};
@@ -207,5 +209,8 @@ plugin!(
     .reads(POD.in_any_namespace())
     .reads(ABSENT)
     .amends(POD)
-    .removes(POD)
+    .removes(POD),
+    route::controller(),
+    route::webhook(),
+    route::config_webhook(),
 );
