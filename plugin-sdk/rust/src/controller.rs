@@ -6,7 +6,11 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::{Context, Crd, Kind, Result, Selector, State, crd::Definition, host::Host};
+use crate::{
+    Context, Crd, Kind, Result, Selector, State,
+    crd::Definition,
+    host::{Host, push},
+};
 
 /// Reconciles every object of one kind. The host refuses whatever it has not declared.
 pub struct Controller {
@@ -24,7 +28,7 @@ pub struct Controller {
 
 pub(crate) type Function = Box<dyn Fn(Rc<dyn Host>) -> Result>;
 
-/// A kind that a controller may touch, and where.
+/// A kind that a controller or a webhook may touch, and where.
 #[derive(Clone, Copy, Debug)]
 pub struct Grant {
     kind: Kind,
@@ -55,6 +59,16 @@ impl Grant {
     /// See [`Kind::with_status`].
     pub fn with_status(self) -> Self {
         Self { status: true, ..self }
+    }
+
+    pub(crate) fn manifest(&self) -> Value {
+        let mut entry = self.kind.manifest();
+        for (flag, set) in [("anyNamespace", self.any_namespace), ("status", self.status)] {
+            if set {
+                entry[flag] = true.into();
+            }
+        }
+        entry
     }
 }
 
@@ -153,8 +167,8 @@ impl Controller {
     }
 
     pub(crate) fn manifest(&self) -> Result<Value, String> {
-        let entry = |kind: Kind| json!({"apiVersion": kind.api_version, "kind": kind.name});
-        let mut manifest = json!({"name": self.name, "for": entry(self.kind), "finalizer": self.finalize.is_some()});
+        let mut manifest =
+            json!({"name": self.name, "for": self.kind.manifest(), "finalizer": self.finalize.is_some()});
         if let Some(labels) = self.labels.clone() {
             manifest["for"]["labels"] = labels.map_err(|stop| stop.to_string())?.into();
         }
@@ -164,16 +178,8 @@ impl Controller {
         if !self.states.is_null() {
             manifest["states"] = self.states.clone();
         }
-        for (list, Grant { kind, any_namespace, status }) in &self.grants {
-            let mut entry = entry(*kind);
-            for (flag, _) in [("anyNamespace", any_namespace), ("status", status)].into_iter().filter(|(_, set)| **set)
-            {
-                entry[flag] = true.into();
-            }
-            match &mut manifest[list] {
-                Value::Array(entries) => entries.push(entry),
-                none_yet => *none_yet = json!([entry]),
-            }
+        for (list, grant) in &self.grants {
+            push(&mut manifest[list], grant.manifest());
         }
         Ok(manifest)
     }

@@ -5,7 +5,12 @@ use std::marker::PhantomData;
 use schemars::{JsonSchema, Schema};
 use serde_json::{Value, json};
 
-use crate::{Kind, NoStatus, schema};
+use crate::{
+    Kind, NoStatus, Version,
+    host::push,
+    schema,
+    version::{Entry, MakeSchema, Spoke},
+};
 
 /// A kind that the plugin defines.
 ///
@@ -21,10 +26,12 @@ pub(crate) struct Definition {
     scope: &'static str,
     plural: Option<&'static str>,
     short_names: Vec<&'static str>,
-    columns: Vec<(&'static str, &'static str)>,
+    categories: Vec<&'static str>,
     verbatim: Option<&'static str>,
-    /// Functions, because only `describe` needs the schemas.
-    schemas: [fn() -> Result<Value, String>; 2],
+    patches: Vec<fn(&mut Value)>,
+    pub hub: Entry,
+    status: MakeSchema,
+    pub spokes: Vec<Spoke>,
 }
 
 impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
@@ -35,15 +42,18 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
 
     /// The same, from a constant that the plugin also reads with.
     pub fn of(kind: Kind) -> Self {
-        let schemas = [schema::of::<Spec>, schema::of::<Status>];
+        let (_, version) = kind.group_and_version();
         let definition = Definition {
             kind,
             scope: "Namespaced",
             plural: None,
             short_names: Vec::new(),
-            columns: Vec::new(),
+            categories: Vec::new(),
             verbatim: None,
-            schemas,
+            patches: Vec::new(),
+            hub: Entry::new(version, schema::of::<Spec>),
+            status: schema::of::<Status>,
+            spokes: Vec::new(),
         };
         Self { definition, types: PhantomData }
     }
@@ -66,11 +76,60 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
 
     /// A column for `kubectl get`, such as `.column("URL", ".status.url")`. The host adds Ready, Status and Age.
     pub fn column(mut self, name: &'static str, json_path: &'static str) -> Self {
-        self.definition.columns.push((name, json_path));
+        self.definition.hub.columns.push((name, json_path));
+        self
+    }
+
+    /// A group of kinds that `kubectl get` lists together, such as `all`.
+    pub fn category(mut self, name: &'static str) -> Self {
+        self.definition.categories.push(name);
+        self
+    }
+
+    /// A field for `kubectl get --field-selector`, such as `.spec.color`.
+    pub fn selectable_field(mut self, json_path: &'static str) -> Self {
+        self.definition.hub.selectable_fields.push(json_path);
+        self
+    }
+
+    /// The subresource for `kubectl scale`, as in `.scale(".spec.replicas", ".status.replicas", None)`.
+    /// An autoscaler also needs the path of a field that holds the Pods' label selector as text.
+    pub fn scale(
+        mut self,
+        spec_replicas: &'static str,
+        status_replicas: &'static str,
+        label_selector: Option<&'static str>,
+    ) -> Self {
+        self.definition.hub.scale = Some((spec_replicas, status_replicas, label_selector));
+        self
+    }
+
+    /// Clients of this version get this warning, or with `None` the API server's own.
+    pub fn deprecated(mut self, warning: impl Into<Option<&'static str>>) -> Self {
+        self.definition.hub.deprecated = Some(warning.into());
+        self
+    }
+
+    /// Adds a [`Version`], which makes this one the hub.
+    pub fn version(mut self, version: Version<Spec, Status>) -> Self {
+        self.definition.spokes.push(version.spoke);
+        self
+    }
+
+    /// Edits the finished CustomResourceDefinition, for what no other setting reaches.
+    ///
+    /// ```
+    /// # use peapod_sdk::prelude::*;
+    /// let crd = Crd::<Value>::new("example.com/v1", "Website")
+    ///     .patch(|crd| crd["metadata"]["labels"]["team"] = json!("web"));
+    /// ```
+    pub fn patch(mut self, edit: fn(&mut Value)) -> Self {
+        self.definition.patches.push(edit);
         self
     }
 
     /// Ships this whole CustomResourceDefinition, as JSON, in place of one made from the types and the other settings.
+    /// Each [`version`](Self::version) still converts, and a [`patch`](Self::patch) still applies.
     pub fn verbatim(mut self, json: &'static str) -> Self {
         self.definition.verbatim = Some(json);
         self
@@ -98,62 +157,48 @@ pub fn rule(rule: &'static str, message: &'static str) -> impl FnMut(&mut Schema
 
 impl Definition {
     pub fn manifest(&self) -> Result<Value, String> {
-        let kind = self.kind.name;
-        if let Some(json) = self.verbatim {
-            return serde_json::from_str(json).map_err(|cause| format!("the CRD of {kind} is not JSON: {cause}"));
-        }
-        let (group, version) = self
-            .kind
-            .api_version
-            .split_once('/')
-            .ok_or_else(|| format!("{kind} needs a group, as in example.com/v1"))?;
-        let [mut spec, status] = [self.schemas[0]()?, self.schemas[1]()?];
-        let mut root = json!({"type": "object", "description": spec["description"]});
-        if spec["required"].is_null() && spec["oneOf"].is_null() && spec["x-kubernetes-validations"].is_null() {
-            // Otherwise an object with no spec would get none of the defaults within it.
-            spec["default"] = json!({});
-        } else {
-            root["required"] = json!(["spec"]);
-        }
-        root["properties"] = json!({"spec": spec, "status": status});
+        let mut crd = match self.verbatim {
+            Some(json) => serde_json::from_str(json)
+                .map_err(|cause| format!("the CRD of {} is not JSON: {cause}", self.kind.name))?,
+            None => self.generate()?,
+        };
+        self.patches.iter().for_each(|edit| edit(&mut crd));
+        Ok(crd)
+    }
 
-        let column =
-            |(name, path): &(&str, &str)| json!({"name": name, "jsonPath": path, "type": column_type(&root, path)});
-        let columns: Vec<Value> = self.columns.iter().map(column).collect();
+    /// Its entry in the manifest's `hubs`, if it has other versions.
+    pub fn hub_manifest(&self) -> Option<Value> {
+        let mut hub = (!self.spokes.is_empty()).then(|| self.kind.manifest())?;
+        for spoke in &self.spokes {
+            spoke.lossy.iter().for_each(|path| push(&mut hub["lossy"], (*path).into()));
+        }
+        Some(hub)
+    }
+
+    fn generate(&self) -> Result<Value, String> {
+        let (kind, (group, _)) = (self.kind.name, self.kind.group_and_version());
+        if group.is_empty() {
+            return Err(format!("{kind} needs a group, as in example.com/v1"));
+        }
+        let mut versions = vec![self.hub.manifest(self.status, !self.spokes.iter().any(|spoke| spoke.storage))?];
+        for Spoke { entry, status, storage, .. } in &self.spokes {
+            versions.push(entry.manifest(status.as_ref().map_or(self.status, |(schema, _)| *schema), *storage)?);
+        }
         let plural = self.plural.map_or_else(|| plural(kind), str::to_owned);
+        let mut names = json!({"kind": kind, "plural": plural, "shortNames": listed(&self.short_names)});
+        self.categories.iter().for_each(|name| push(&mut names["categories"], (*name).into()));
         Ok(json!({
             "apiVersion": "apiextensions.k8s.io/v1",
             "kind": "CustomResourceDefinition",
             "metadata": {"name": format!("{plural}.{group}")},
-            "spec": {
-                "group": group,
-                "scope": self.scope,
-                "names": {"kind": kind, "plural": plural, "shortNames": listed(&self.short_names)},
-                "versions": [{
-                    "name": version,
-                    "served": true,
-                    "storage": true,
-                    "subresources": {"status": {}},
-                    "schema": {"openAPIV3Schema": root},
-                    "additionalPrinterColumns": listed(&columns),
-                }],
-            },
+            "spec": {"group": group, "scope": self.scope, "names": names, "versions": versions},
         }))
     }
 }
 
 /// The server drops an empty list, and the host would then take the CRD for changed.
-fn listed<T>(items: &[T]) -> Option<&[T]> {
+pub(crate) fn listed<T>(items: &[T]) -> Option<&[T]> {
     (!items.is_empty()).then_some(items)
-}
-
-fn column_type<'a>(root: &'a Value, path: &str) -> &'a str {
-    let field = path.split('.').skip(1).fold(root, |schema, name| &schema["properties"][name]);
-    match field["type"].as_str() {
-        _ if field["format"] == "date-time" => "date",
-        Some(scalar @ ("integer" | "number" | "boolean")) => scalar,
-        _ => "string",
-    }
 }
 
 fn plural(kind: &str) -> String {

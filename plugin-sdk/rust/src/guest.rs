@@ -2,15 +2,32 @@
 
 use std::{rc::Rc, time::Duration};
 
-use self::peapod::plugin::{http, journal, log, observe, plan, types};
+use self::{
+    exports::peapod::plugin::webhooks,
+    peapod::plugin::{http, journal, log, observe, plan, types},
+};
 use crate::{
-    Condition, Controller, Event, Kind, Level, Object, Options, Selector, Severity, Stop,
+    Condition, Controller, Event, Kind, Level, Object, Options, Selector, Severity, Stop, Webhook,
     controller::Function,
+    conversion,
     host::{Host, to_json},
     http::{Failure, Request, Response},
+    webhook::Handler,
 };
 
-wit_bindgen::generate!({ path: "wit", world: "plugin", pub_export_macro: true });
+wit_bindgen::generate!({
+    path: "wit",
+    inline: "
+        package peapod:sdk;
+
+        world plugin-with-webhooks {
+            include peapod:plugin/plugin@0.1.0;
+            export peapod:plugin/webhooks@0.1.0;
+        }
+    ",
+    generate_all,
+    pub_export_macro: true,
+});
 
 pub trait Export {
     fn plugin() -> crate::Plugin;
@@ -29,6 +46,28 @@ impl<T: Export> Guest for T {
     fn finalize(controller: String) -> Outcome {
         perform::<T>(&controller, |controller| controller.finalize.as_ref())
     }
+}
+
+impl<T: Export> webhooks::Guest for T {
+    fn convert(text: String, api_version: String) -> Result<String, String> {
+        report_panics();
+        conversion::convert(&T::plugin(), &object(text), &api_version)
+    }
+
+    fn validate(webhook: String, request: String) -> String {
+        admit::<T>(&webhook, &request, |webhook| webhook.validate.as_ref())
+    }
+
+    fn mutate(webhook: String, request: String) -> String {
+        admit::<T>(&webhook, &request, |webhook| webhook.mutate.as_ref())
+    }
+}
+
+fn admit<T: Export>(name: &str, request: &str, choose: fn(&Webhook) -> Option<&Handler>) -> String {
+    report_panics();
+    let plugin = T::plugin();
+    let Some(handler) = plugin.webhook(name).and_then(choose) else { crash("the plugin has no such function") };
+    handler(Rc::new(Imports), request).unwrap_or_else(|error| crash(&error))
 }
 
 fn perform<T: Export>(name: &str, choose: fn(&Controller) -> Option<&Function>) -> Outcome {

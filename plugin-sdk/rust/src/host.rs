@@ -75,3 +75,11 @@ pub(crate) trait Host {
 pub(crate) fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("the value cannot be written as JSON")
 }
+
+/// Adds to a list that is left out for as long as it is empty.
+pub(crate) fn push(list: &mut serde_json::Value, item: serde_json::Value) {
+    match list.as_array_mut() {
+        Some(items) => items.push(item),
+        None => *list = serde_json::Value::Array(vec![item]),
+    }
+}

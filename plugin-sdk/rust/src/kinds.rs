@@ -1,5 +1,7 @@
 //! Types of object. Declare any other with [`Kind::new`].
 
+use serde_json::{Value, json};
+
 /// A type of object, such as `apps/v1` `Deployment`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Kind {
@@ -11,6 +13,19 @@ impl Kind {
     pub const fn new(api_version: &'static str, name: &'static str) -> Self {
         Self { api_version, name }
     }
+
+    pub(crate) fn group_and_version(self) -> (&'static str, &'static str) {
+        split(self.api_version)
+    }
+
+    pub(crate) fn manifest(self) -> Value {
+        json!({"apiVersion": self.api_version, "kind": self.name})
+    }
+}
+
+/// The group and the version. The core group is empty.
+pub(crate) fn split(api_version: &str) -> (&str, &str) {
+    api_version.split_once('/').unwrap_or(("", api_version))
 }
 
 pub const CONFIG_MAP: Kind = Kind::new("v1", "ConfigMap");
@@ -33,3 +48,4 @@ pub const SECRET: Kind = Kind::new("v1", "Secret");
 pub const SERVICE: Kind = Kind::new("v1", "Service");
 pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount");
 pub const STATEFUL_SET: Kind = Kind::new("apps/v1", "StatefulSet");
+pub const STORAGE_CLASS: Kind = Kind::new("storage.k8s.io/v1", "StorageClass");

@@ -23,13 +23,16 @@
 //! assert_eq!(planned.children[0]["data"]["message"], "Hello, World!");
 //! ```
 
+mod admission;
 #[cfg(any(test, all(feature = "arena", target_family = "wasm")))]
 #[expect(unsafe_code, reason = "an allocator cannot do without")]
 mod arena;
 mod built_in;
 mod context;
 mod controller;
+mod conversion;
 mod crd;
+mod edits;
 mod effects;
 #[doc(hidden)]
 pub mod guest;
@@ -47,7 +50,10 @@ mod states;
 mod steps;
 mod stop;
 pub mod testing;
+mod version;
+mod webhook;
 
+pub use admission::{Admission, Operation, User};
 pub use context::{Context, NoStatus};
 pub use controller::{Controller, Grant};
 pub use crd::{Crd, rule};
@@ -62,6 +68,8 @@ pub use selector::Selector;
 pub use states::State;
 pub use steps::Step;
 pub use stop::{OrStop, Result, Stop, retry, stalled, waiting};
+pub use version::Version;
+pub use webhook::{FailurePolicy, Webhook};
 
 /// Everything that a typical plugin needs.
 pub mod prelude {
@@ -70,7 +78,8 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Context, Controller, Crd, Kind, Level, Object, Options, OrStop, Prune, Readiness, Result, Selector, Severity,
-        State, Update, fit_name, hash, http, kinds::*, merge, plugin, retry, rule, stalled, states, waiting,
+        Admission, Context, Controller, Crd, FailurePolicy, Kind, Level, Object, Operation, Options, OrStop, Prune,
+        Readiness, Result, Selector, Severity, State, Update, Version, Webhook, fit_name, hash, http, kinds::*, merge,
+        plugin, retry, rule, stalled, states, waiting,
     };
 }

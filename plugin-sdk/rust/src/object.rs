@@ -1,6 +1,6 @@
 //! Objects that a plugin reads.
 
-use std::ops::Deref;
+use std::ops::{Deref, DerefMut};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Serialize, Serializer, de::DeserializeOwned};
@@ -29,6 +29,16 @@ impl Object {
 
     pub fn annotation(&self, key: &str) -> Option<&str> {
         self["metadata"]["annotations"][key].as_str()
+    }
+
+    /// For a [`Webhook::mutate`](crate::Webhook::mutate). Anywhere else it changes only this copy.
+    pub fn set_label(&mut self, key: &str, value: &str) {
+        self["metadata"]["labels"][key] = value.into();
+    }
+
+    /// Like [`set_label`](Self::set_label).
+    pub fn set_annotation(&mut self, key: &str, value: &str) {
+        self["metadata"]["annotations"][key] = value.into();
     }
 
     /// Whether its deletion has begun.
@@ -78,6 +88,12 @@ impl Deref for Object {
 
     fn deref(&self) -> &Value {
         &self.0
+    }
+}
+
+impl DerefMut for Object {
+    fn deref_mut(&mut self) -> &mut Value {
+        &mut self.0
     }
 }
 

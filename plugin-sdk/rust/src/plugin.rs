@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{Controller, Crd, crd::Definition};
+use crate::{Controller, Crd, Webhook, crd::Definition, host::push};
 
-/// Exports a plugin made of [`Controller`]s, and of any [`Crd`]s that have none.
+/// Exports a plugin made of [`Controller`]s, [`Webhook`]s, and any [`Crd`]s that have no controller.
 ///
 /// Its name and version are the crate's. Children belong to the name, so if the crate is ever
 /// renamed, keep the old one with `plugin!(name = "old", …)`.
@@ -40,8 +40,9 @@ macro_rules! plugin {
 pub struct Plugin {
     name: String,
     version: &'static str,
-    definitions: Vec<Definition>,
+    pub(crate) definitions: Vec<Definition>,
     controllers: Vec<Controller>,
+    webhooks: Vec<Webhook>,
 }
 
 /// Something that a plugin is made of.
@@ -57,6 +58,12 @@ impl Part for Controller {
     }
 }
 
+impl Part for Webhook {
+    fn add_to(self, plugin: &mut Plugin) {
+        plugin.webhooks.push(self);
+    }
+}
+
 impl<Spec, Status> Part for Crd<Spec, Status> {
     fn add_to(self, plugin: &mut Plugin) {
         plugin.definitions.push(self.definition);
@@ -67,7 +74,7 @@ impl Plugin {
     #[doc(hidden)]
     pub fn new(name: &str, version: &'static str) -> Self {
         let name = name.chars().map(|c| if c == '_' { '-' } else { c.to_ascii_lowercase() }).collect();
-        Self { name, version, definitions: Vec::new(), controllers: Vec::new() }
+        Self { name, version, definitions: Vec::new(), controllers: Vec::new(), webhooks: Vec::new() }
     }
 
     #[doc(hidden)]
@@ -80,10 +87,22 @@ impl Plugin {
     pub fn manifest(&self) -> Result<Value, String> {
         let crds: Vec<Value> = self.definitions.iter().map(Definition::manifest).collect::<Result<_, _>>()?;
         let controllers: Vec<Value> = self.controllers.iter().map(Controller::manifest).collect::<Result<_, _>>()?;
-        Ok(json!({"name": self.name, "version": self.version, "crds": crds, "controllers": controllers}))
+        let mut manifest =
+            json!({"name": self.name, "version": self.version, "crds": crds, "controllers": controllers});
+        for hub in self.definitions.iter().filter_map(Definition::hub_manifest) {
+            push(&mut manifest["hubs"], hub);
+        }
+        for webhook in &self.webhooks {
+            push(&mut manifest["webhooks"], webhook.manifest()?);
+        }
+        Ok(manifest)
     }
 
     pub(crate) fn controller(&self, name: &str) -> Option<&Controller> {
         self.controllers.iter().find(|controller| controller.name == name)
+    }
+
+    pub(crate) fn webhook(&self, name: &str) -> Option<&Webhook> {
+        self.webhooks.iter().find(|webhook| webhook.name == name)
     }
 }

@@ -1,6 +1,8 @@
-//! Runs a reconcile function in an ordinary `cargo test`, with no cluster and no WebAssembly.
+//! Runs a reconcile function or a webhook's in an ordinary `cargo test`, with no cluster and no WebAssembly.
 //!
 //! It shows what the function plans. It does not check the plan as the host does.
+
+mod admission;
 
 use std::{
     cell::{Cell, RefCell},
@@ -12,8 +14,10 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+pub use self::admission::Admitted;
 use crate::{
     Condition, Context, Event, Kind, Level, Object, Options, Result, Selector,
+    admission::Review,
     host::{Host, to_json},
     http::{Failure, Request, Response},
 };
@@ -29,6 +33,7 @@ pub struct Given {
     now: Duration,
     journal: BTreeMap<String, String>,
     server: Rc<Server>,
+    review: Review,
 }
 
 type Server = dyn Fn(&Request) -> Result<Response, Failure>;
@@ -74,6 +79,7 @@ impl Given {
             now: Duration::ZERO,
             journal: BTreeMap::new(),
             server: Rc::new(|_| Err(Failure::Denied("the test gave no server".into()))),
+            review: Review::default(),
         }
     }
 
@@ -120,6 +126,12 @@ impl Given {
         &self,
         function: impl FnOnce(&Context<Spec, Status>) -> Result,
     ) -> Planned {
+        let host = self.recorder();
+        let outcome = Context::new(host.clone()).and_then(|context| function(&context));
+        Planned { outcome, ..host.planned.borrow().clone() }
+    }
+
+    fn recorder(&self) -> Rc<Recorder> {
         let planned = Planned {
             outcome: Ok(()),
             children: Vec::new(),
@@ -136,9 +148,7 @@ impl Given {
             wake_after: None,
             log: Vec::new(),
         };
-        let host = Rc::new(Recorder { given: self.clone(), planned: planned.into(), noise: Cell::new(0) });
-        let outcome = Context::new(host.clone()).and_then(|context| function(&context));
-        Planned { outcome, ..host.planned.borrow().clone() }
+        Rc::new(Recorder { given: self.clone(), planned: planned.into(), noise: Cell::new(0) })
     }
 }
 
