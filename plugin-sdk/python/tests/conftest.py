@@ -1,9 +1,11 @@
 import pytest
 
-from peapod._controller import registry
+from peapod._registry import registry
 
 
 @pytest.fixture(autouse=True)
 def _no_controllers():
     registry.controllers.clear()
     registry.crds.clear()
+    registry.hubs.clear()
+    registry.webhooks.clear()

@@ -11,4 +11,4 @@ def test_a_wheel_made_from_the_source_package_holds_the_contract(tmp_path):
     (wheel,) = map(ZipFile, tmp_path.glob("*.whl"))
     # A source package cannot hold a link, so this is a copy.
     assert wheel.read("peapod/plugin.wit") == (SDK / "../../wit/plugin.wit").read_bytes()
-    assert "peapod/py.typed" in wheel.namelist()
+    assert {"peapod/py.typed", "peapod/world.wit"} <= set(wheel.namelist())

@@ -2,9 +2,11 @@
 
 An operator is one function that says what should exist. The host watches, applies, prunes and reports.
 Start with `controller` to declare the function, and `Context` for what it can do.
+`Version` adds a version to a kind, and `webhook` checks or edits objects as they are written.
 """
 
 from . import http
+from ._admission import Admission, User
 from ._context import Context
 from ._controller import controller, controller_for, define_kind
 from ._fields import Limits, Rule, field
@@ -36,6 +38,8 @@ from ._object import Object
 from ._readiness import Readiness, readiness
 from ._selector import Requirement, Selector
 from ._stop import Retry, Stalled, Stop, Waiting
+from ._version import Scale, Version
+from ._webhook import webhook
 
 __all__ = [
     "CONFIG_MAP",
@@ -58,6 +62,7 @@ __all__ = [
     "SERVICE",
     "SERVICE_ACCOUNT",
     "STATEFUL_SET",
+    "Admission",
     "Context",
     "Kind",
     "Limits",
@@ -66,9 +71,12 @@ __all__ = [
     "Requirement",
     "Retry",
     "Rule",
+    "Scale",
     "Selector",
     "Stalled",
     "Stop",
+    "User",
+    "Version",
     "Waiting",
     "content_hash",
     "controller",
@@ -79,4 +87,5 @@ __all__ = [
     "http",
     "merge",
     "readiness",
+    "webhook",
 ]

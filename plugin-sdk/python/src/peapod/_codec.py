@@ -29,15 +29,18 @@ class _Misfit(Exception):
         super().__init__(f"{path.removeprefix('.') or 'it'} {problem}")
 
 
-def decode(value: Any, hint: Any, what: str) -> Any:
-    """A JSON value as the annotated type. One that does not fit stalls, with the field's path."""
+def decode(value: Any, hint: Any, what: str, *, partial: bool = False) -> Any:
+    """A JSON value as the annotated type. One that does not fit stalls, with the field's path.
+
+    If it is `partial`, a missing field is None instead of a misfit.
+    """
     try:
-        return _decode(value, shape_of(hint), "")
+        return _decode(value, shape_of(hint), "", partial)
     except _Misfit as misfit:
         raise Stalled(f"cannot use {what}: {misfit}") from None
 
 
-def _decode(value: Any, shape: Shape, path: str) -> Any:
+def _decode(value: Any, shape: Shape, path: str, partial: bool) -> Any:
     if shape.form == "any" or (value is None and shape.optional):
         return value
     types, expected = _EXPECTED[shape.form]
@@ -47,21 +50,21 @@ def _decode(value: Any, shape: Shape, path: str) -> Any:
         if value not in shape.choices:
             raise _Misfit(path, f"must be one of {', '.join(map(str, shape.choices))}")
         return shape.choices[value]
-    return _convert(value, shape, path)
+    return _convert(value, shape, path, partial)
 
 
-def _convert(value: Any, shape: Shape, path: str) -> Any:
+def _convert(value: Any, shape: Shape, path: str, partial: bool) -> Any:
     match shape.form:
         case "number":
             return float(value)
         case "time":
             return _time(value, path)
         case "array":
-            return [_decode(item, shape.of, f"{path}[{index}]") for index, item in enumerate(value)]
+            return [_decode(item, shape.of, f"{path}[{index}]", partial) for index, item in enumerate(value)]
         case "map":
-            return {key: _decode(item, shape.of, f"{path}.{key}") for key, item in value.items()}
+            return {key: _decode(item, shape.of, f"{path}.{key}", partial) for key, item in value.items()}
         case "record":
-            return _record(value, shape.of, path)
+            return _record(value, shape.of, path, partial)
         case _:
             return value
 
@@ -74,16 +77,16 @@ def _time(text: str, path: str) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _record(value: dict[str, Any], cls: type, path: str) -> object:
+def _record(value: dict[str, Any], cls: type, path: str, partial: bool) -> object:
     arguments = {}
     for member in members(cls):
         given, inner = value.get(member.wire_name), f"{path}.{member.wire_name}"
         # As on the API server, a null is the same as no value.
         if not member.field.init or (given is None and member.has_default):
             continue
-        if given is None and not member.shape.optional and member.shape.form != "any":
+        if given is None and not (partial or member.shape.optional or member.shape.form == "any"):
             raise _Misfit(inner, "is missing")
-        arguments[member.field.name] = _decode(given, member.shape, inner)
+        arguments[member.field.name] = None if given is None else _decode(given, member.shape, inner, partial)
     return cls(**arguments)
 
 
@@ -106,9 +109,14 @@ def encode(value: object) -> Any:
             raise ValueError("a datetime needs a time zone to be written as JSON: give it tzinfo=UTC")
         return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = ((wire_name(field), getattr(value, field.name)) for field in dataclasses.fields(value))
-        return {name: encode(item) for name, item in fields if item is not None}
+        return {name: encode(item) for name, item in fields_of(value).items()}
     raise TypeError(f"{type(value).__name__} cannot be written as JSON: use a dict, list, str, number or dataclass")
+
+
+def fields_of(record: Any) -> dict[str, object]:
+    """The fields of a dataclass that are not None, by their names in JSON."""
+    fields = ((wire_name(field), getattr(record, field.name)) for field in dataclasses.fields(record))
+    return {name: item for name, item in fields if item is not None}
 
 
 def _key(key: object) -> str:

@@ -1,18 +1,16 @@
 """One call for one subject."""
 
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import Enum
-from functools import cache
-from types import GenericAlias, SimpleNamespace
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast, get_args, get_origin, get_type_hints
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 from ._codec import decode, encode
 from ._effects import Effects
 from ._host import Host
 from ._planning import Planning
-from ._shape import unalias
+from ._signature import call, type_arguments
 from ._stop import Outcome, Stalled, Stop, reason
 
 # Python 3.11 has no defaults for type parameters, but its type checkers do.
@@ -106,19 +104,9 @@ def state_name(state: Enum) -> str:
     return state.value if isinstance(state.value, str) else state.name
 
 
-@cache
 def types_of(function: Function) -> tuple[Any, Any]:
-    """The spec and status in a function's signature. What it leaves out is Any."""
-    first = next(iter(inspect.signature(function).parameters.values()), None)
-    if first is not None:
-        written = SimpleNamespace(
-            __annotations__={"cx": Context if first.annotation is first.empty else first.annotation}
-        )
-        hint = unalias(get_type_hints(written, getattr(inspect.unwrap(function), "__globals__", {}), None, True)["cx"])
-        if (get_origin(hint) or hint) is Context:
-            spec, status, *_ = (*get_args(hint), Any, Any)
-            return spec, status
-    raise TypeError(f"{_title(function)} must take one argument, of the type Context[Spec] or Context[Spec, Status]")
+    """The spec and status in a function's signature."""
+    return type_arguments(function, Context, "Context[Spec] or Context[Spec, Status]")
 
 
 def run(function: Function, host: Host) -> tuple[Outcome, str]:
@@ -130,13 +118,4 @@ def run(function: Function, host: Host) -> tuple[Outcome, str]:
 
 
 def _call(function: Callable[[Any], object], cx: Context[Any, Any]) -> None:
-    # Taking `return Waiting(…)` or a coroutine for success would prune every child.
-    if (result := function(cx)) is not None:
-        raise TypeError(
-            f"{_title(function)} returned {type(result).__name__}: it must be a plain function that returns None, "
-            "or raises Waiting, Retry or Stalled"
-        )
-
-
-def _title(function: object) -> str:
-    return getattr(function, "__name__", "the function")
+    call(function, cx, "or raises Waiting, Retry or Stalled")

@@ -1,15 +1,19 @@
-"""Declares what a plugin is made of."""
+"""Declares controllers and kinds."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, TypedDict, TypeVar, Unpack
 
 from ._codec import encode
 from ._context import Function, state_name, types_of
+from ._conversion import Hub
 from ._crd import generate
 from ._kinds import Kind, manifest_entry
+from ._options import check_options, listed
+from ._registry import Controller, registry
 from ._selector import Labels, as_selector, selector_text
+from ._signature import call
+from ._version import Scale, Serving, Version
 
 F = TypeVar("F", bound=Function)
 
@@ -37,25 +41,6 @@ class Options(TypedDict, total=False):
     """Members of an Enum, each with those that may follow it."""
 
 
-@dataclass(frozen=True)
-class Controller:
-    reconcile: Function
-    finalize: Function | None
-    manifest: dict[str, Any]
-
-
-@dataclass
-class Registry:
-    controllers: dict[str, Controller] = field(default_factory=dict)
-    crds: list[dict[str, Any]] = field(default_factory=list)
-
-    def manifest(self) -> dict[str, Any]:
-        return {"crds": self.crds, "controllers": [each.manifest for each in self.controllers.values()]}
-
-
-registry = Registry()
-
-
 def controller(
     api_version: str,
     kind: str,
@@ -64,31 +49,38 @@ def controller(
     short_names: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
     cluster_scoped: bool = False,
+    categories: Sequence[str] = (),
+    selectable_fields: Sequence[str] = (),
+    scale: Scale | None = None,
+    deprecated: bool | str = False,
+    versions: Sequence[Version] = (),
+    patch: Callable[[dict[str, Any]], None] | None = None,
     crd: Mapping[str, Any] | None = None,
     **options: Unpack[Options],
 ) -> Callable[[F], F]:
     """Makes a function the controller of a kind of the plugin's own, whose CRD comes from the function's types.
 
-    `columns` maps headings for `kubectl get` to paths such as ".status.url". `crd` is a whole
-    CustomResourceDefinition to use instead. `Options` explains the rest.
+    `define_kind` explains the arguments that shape the CRD, and `Options` the rest.
     """
-    if crd is not None and (plural or short_names or columns or cluster_scoped):
-        raise ValueError(f"the crd of {kind} is used as it is: put its names, columns and scope in it")
 
     def register(function: F) -> F:
-        if crd is None:
-            define_kind(
-                api_version,
-                kind,
-                *types_of(function),
-                plural=plural,
-                short_names=short_names,
-                columns=columns,
-                cluster_scoped=cluster_scoped,
-            )
-        else:
-            registry.crds.append(encode(crd))
-        return controller_for(Kind(api_version, kind), **options)(function)
+        defined = define_kind(
+            api_version,
+            kind,
+            *types_of(function),
+            plural=plural,
+            short_names=short_names,
+            columns=columns,
+            cluster_scoped=cluster_scoped,
+            categories=categories,
+            selectable_fields=selectable_fields,
+            scale=scale,
+            deprecated=deprecated,
+            versions=versions,
+            patch=patch,
+            crd=crd,
+        )
+        return controller_for(defined, **options)(function)
 
     return register
 
@@ -123,29 +115,53 @@ def define_kind(
     short_names: Sequence[str] = (),
     columns: Mapping[str, str] | None = None,
     cluster_scoped: bool = False,
+    categories: Sequence[str] = (),
+    selectable_fields: Sequence[str] = (),
+    scale: Scale | None = None,
+    deprecated: bool | str = False,
+    versions: Sequence[Version] = (),
+    patch: Callable[[dict[str, Any]], None] | None = None,
+    crd: Mapping[str, Any] | None = None,
 ) -> Kind:
-    """Adds a CRD that needs no controller, such as one that only holds configuration."""
-    defined, short_names = Kind(api_version, kind), _listed("short_names", short_names, str)
-    crd = generate(
-        defined, spec, status, plural=plural, short_names=short_names, columns=columns, cluster_scoped=cluster_scoped
-    )
-    registry.crds.append(crd)
-    return defined
+    """Adds a CRD that needs no controller, such as one that only holds configuration.
+
+    `columns` maps headings for `kubectl get` to paths such as ".status.url". `selectable_fields` has the paths that a
+    field selector may use. `deprecated` is True, or the warning for clients. `versions` has the kind's other versions.
+    `patch` edits the generated CRD in place, last. `crd` is a whole CustomResourceDefinition to use instead.
+    """
+    hub = Hub(Kind(api_version, kind), spec, status, listed("versions", versions, Version))
+    serving = Serving(columns, selectable_fields, scale, deprecated)
+    if crd is None:
+        crd = generate(
+            hub,
+            serving,
+            plural=plural,
+            short_names=listed("short_names", short_names, str),
+            categories=listed("categories", categories, str),
+            cluster_scoped=cluster_scoped,
+        )
+        if patch is not None:
+            call(patch, crd, "and edits the CRD in place")
+    elif plural or short_names or cluster_scoped or categories or patch or not serving.is_default:
+        raise ValueError(f"the crd of {kind} is used as it is: put its names, columns, scope and the like in it")
+    elif shaped := [version.name for version in hub.versions if not version._serving.is_default]:
+        raise ValueError(f"the crd of {kind} is used as it is: give {shaped[0]} only its types, functions and lossy")
+    registry.crds.append(encode(crd))
+    if hub.versions:
+        registry.hubs.append(hub)
+    return hub.kind
 
 
 def _manifest(kind: Kind, options: Options) -> dict[str, Any]:
-    if unknown := sorted(options.keys() - Options.__optional_keys__):
-        raise TypeError(
-            f'a controller has no option "{unknown[0]}": it has {", ".join(sorted(Options.__optional_keys__))}'
-        )
+    check_options("a controller", options, Options.__optional_keys__)
     subjects: dict[str, Any] = {"apiVersion": kind.api_version, "kind": kind.name}
     if "labels" in options:
         subjects["labels"] = selector_text(as_selector(options["labels"]))
     if "annotations" in options:
-        subjects["annotations"] = _listed("annotations", options["annotations"], str)
+        subjects["annotations"] = listed("annotations", options["annotations"], str)
     manifest = {"name": options.get("name", kind.name.lower()), "for": subjects, "finalizer": "finalizer" in options}
     for right in ("owns", "reads", "amends", "removes"):
-        if kinds := _listed(right, options.get(right, ()), Kind):
+        if kinds := listed(right, options.get(right, ()), Kind):
             manifest[right] = [manifest_entry(kind) for kind in kinds]
     if states := options.get("states"):
         manifest["states"] = _states(states)
@@ -156,9 +172,3 @@ def _states(states: Mapping[Any, Sequence[Enum]]) -> dict[str, list[str]]:
     if not isinstance(states, Mapping) or not isinstance(first := next(iter(states)), Enum):
         raise TypeError("states must map members of an Enum to those that may follow, as in {Phase.A: [Phase.B]}")
     return {state_name(state): [state_name(after) for after in states.get(state, ())] for state in type(first)}
-
-
-def _listed(option: str, items: object, cls: type) -> list[Any]:
-    if isinstance(items, str) or not isinstance(items, Sequence) or not all(isinstance(item, cls) for item in items):
-        raise TypeError(f"{option} must be a list of {cls.__name__}")
-    return list(items)

@@ -1,38 +1,35 @@
 """Custom resource definitions, made from an author's types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from ._codec import dig
-from ._kinds import Kind
+from ._conversion import Hub
 from ._schema import VALIDATIONS, Schema, present, schema_of
+from ._version import Scale, Serving
 
 
 def generate(
-    kind: Kind,
-    spec: Any,
-    status: Any,
+    hub: Hub,
+    serving: Serving,
     *,
     plural: str | None,
     short_names: Sequence[str],
-    columns: Mapping[str, str] | None,
+    categories: Sequence[str],
     cluster_scoped: bool,
 ) -> dict[str, Any]:
-    group, _, version = kind.api_version.rpartition("/")
+    kind = hub.kind
+    group, _, name = kind.api_version.rpartition("/")
     if not group:
         raise ValueError(f"{kind.name} needs a group, as in example.com/v1; for an existing kind, use controller_for")
     plural = plural or _plural(kind.name)
-    root = _root(schema_of(spec, "spec"), schema_of(status, "status"))
-    printed = [
-        {"name": name, "jsonPath": path, "type": _column_type(root, path)} for name, path in (columns or {}).items()
-    ]
-    served = {
-        "name": version,
-        "served": True,
-        "storage": True,
-        "subresources": {"status": {}},
-        "schema": {"openAPIV3Schema": root},
-    }
+    is_stored = not any(version._serving.storage for version in hub.versions)
+    versions = [_version(name, hub.spec, hub.status, replace(serving, storage=is_stored))]
+    for version in hub.versions:
+        types = {"status": hub.status} | {role: part.type for role, part in version._parts.items()}
+        versions.append(_version(version.name, types["spec"], types["status"], version._serving))
+    names = {"kind": kind.name, "plural": plural, "shortNames": list(short_names), "categories": list(categories)}
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -40,10 +37,35 @@ def generate(
         "spec": {
             "group": group,
             "scope": "Cluster" if cluster_scoped else "Namespaced",
-            "names": present({"kind": kind.name, "plural": plural, "shortNames": list(short_names)}),
-            "versions": [served | present({"additionalPrinterColumns": printed})],
+            "names": present(names),
+            "versions": versions,
         },
     }
+
+
+def _version(name: str, spec: Any, status: Any, serving: Serving) -> dict[str, Any]:
+    root = _root(schema_of(spec, "spec"), schema_of(status, "status"))
+    columns = (serving.columns or {}).items()
+    printed = [{"name": heading, "jsonPath": path, "type": _column_type(root, path)} for heading, path in columns]
+    return {
+        "name": name,
+        "served": serving.served,
+        "storage": serving.storage,
+        "subresources": {"status": {}} | present({"scale": serving.scale and _scale(serving.scale)}),
+        "schema": {"openAPIV3Schema": root},
+    } | present(
+        {
+            "additionalPrinterColumns": printed,
+            "selectableFields": [{"jsonPath": path} for path in serving.selectable_fields],
+            "deprecated": bool(serving.deprecated),
+            "deprecationWarning": isinstance(serving.deprecated, str) and serving.deprecated,
+        }
+    )
+
+
+def _scale(scale: Scale) -> dict[str, Any]:
+    paths = {"specReplicasPath": scale.spec_replicas, "statusReplicasPath": scale.status_replicas}
+    return paths | present({"labelSelectorPath": scale.label_selector})
 
 
 def _root(spec: Schema, status: Schema) -> Schema:

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 
 from ._codec import dumps, encode
-from ._host import Level
 from ._reading import Reading
 from .http import Request, Response
 
 
 class Effects(Reading):
-    """The part of `Context` that reaches outside systems, the journal and the log."""
+    """The part of `Context` that reaches outside systems and the journal."""
 
     def send(
         self,
@@ -51,7 +50,3 @@ class Effects(Reading):
 
     def erase_note(self, key: str) -> None:
         self._host.put_note(key, None)
-
-    def log(self, message: str, *, level: Level = "info") -> None:
-        """One line in the host's log."""
-        self._host.log(level, str(message))

@@ -9,7 +9,7 @@ from ._helpers import content_hash, merge
 from ._kinds import SECRET, Kind
 from ._object import Object
 from ._readiness import Readiness, readiness
-from ._reading import Reading
+from ._reading import Observing
 from ._stop import Stalled, Waiting
 
 Update = Literal["in-place", "never", "recreate"]
@@ -19,7 +19,7 @@ Prune = Literal["delete", "keep", "after-finalize"]
 _REVISION = "sdk.peapod.dev/revision"
 
 
-class Planning(Reading):
+class Planning(Observing):
     """The part of `Context` that plans. Nothing is written until the function has ended."""
 
     def ensure(

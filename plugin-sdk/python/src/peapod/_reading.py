@@ -1,10 +1,10 @@
-"""What a reconcile function can see."""
+"""What a reconcile function or a webhook can see."""
 
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar, overload
 
 from ._codec import decode
-from ._host import Host
+from ._host import Host, Level
 from ._kinds import NAMESPACE, Kind
 from ._object import Object
 from ._selector import Labels, as_selector
@@ -15,32 +15,21 @@ T = TypeVar("T")
 
 
 class Reading:
-    """The part of `Context` that reads. Whatever is read, or found missing, wakes the subject when it changes."""
-
-    subject: Object
-    """The whole object that is being reconciled."""
+    """The functions that `Context` and `Admission` share. The subject of an admission is its object."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self.subject = host.subject()
+        self._subject = host.subject()
 
     @property
     def name(self) -> str:
         """The subject's name."""
-        return self.subject.name
+        return self._subject.name
 
     @property
     def namespace(self) -> str:
         """The subject's namespace, which is empty if its kind is cluster-scoped."""
-        return self.subject.namespace
-
-    def children(self, kind: Kind) -> list[Object]:
-        """This controller's children of the subject, terminating ones too."""
-        return self._host.children(kind)
-
-    def child(self, kind: Kind, name: str) -> Object | None:
-        """One child, if it exists yet. Cheaper than `get`, and never someone else's object."""
-        return next((child for child in self.children(kind) if child.name == name), None)
+        return self._subject.namespace
 
     def get(self, kind: Kind, name: str, *, namespace: str | None = None) -> Object | None:
         """One object. A namespace other than the subject's needs `Kind.in_any_namespace`."""
@@ -86,3 +75,26 @@ class Reading:
         while len(password) < length:
             password += "".join(filter(str.isalnum, self.random(256).decode("ascii", errors="ignore")))
         return password[:length]
+
+    def log(self, message: str, *, level: Level = "info") -> None:
+        """One line in the host's log."""
+        self._host.log(level, str(message))
+
+
+class Observing(Reading):
+    """The part of `Context` that reads. Whatever is read, or found missing, wakes the subject when it changes."""
+
+    subject: Object
+    """The whole object that is being reconciled."""
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self.subject = self._subject
+
+    def children(self, kind: Kind) -> list[Object]:
+        """This controller's children of the subject, terminating ones too."""
+        return self._host.children(kind)
+
+    def child(self, kind: Kind, name: str) -> Object | None:
+        """One child, if it exists yet. Cheaper than `get`, and never someone else's object."""
+        return next((child for child in self.children(kind) if child.name == name), None)

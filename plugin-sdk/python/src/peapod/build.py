@@ -21,7 +21,7 @@ import sys
 sys.dont_write_bytecode = True
 sys.pycache_prefix = "/no-bytecode"
 from pathlib import Path
-from peapod._guest.exports import load
+from peapod._guest.exports import Webhooks, load
 WitWorld = load({name!r}, {version!r}, Path(__file__).with_name("failure"))
 """
 
@@ -62,8 +62,8 @@ def _build(project: Path, output: Path) -> None:
         # A copy, because the toolchain sees neither through links nor through import hooks.
         shutil.copytree(_PACKAGE, scratch / "peapod", ignore=shutil.ignore_patterns("__pycache__"))
         (scratch / "_peapod_entry.py").write_text(_ENTRY.format(name=name, version=version), encoding="utf-8")
-        command = [sys.executable, "-c", _TOOLCHAIN, "--quiet", "--wit-path", str(scratch / "peapod/plugin.wit")]
-        command += ["--world", "plugin", "componentize", "_peapod_entry", "--output", str(output)]
+        command = [sys.executable, "-c", _TOOLCHAIN, "--quiet", "--wit-path", str(scratch / "peapod")]
+        command += ["--world", "plugin-with-webhooks", "componentize", "_peapod_entry", "--output", str(output)]
         command += [f"--python-path={path}" for path in (project, scratch, *_libraries(project))]
         # The toolchain would add the packages of whichever environment is active.
         environment = os.environ | {"VIRTUAL_ENV": sys.prefix, "RUST_BACKTRACE": "0"}

@@ -1,4 +1,4 @@
-"""Runs a reconcile function in an ordinary test, with no cluster and no WebAssembly.
+"""Runs a reconcile function, a webhook or a conversion in an ordinary test, with no cluster and no WebAssembly.
 
 It shows what the function plans. It does not check the plan as the host does.
 """
@@ -9,18 +9,19 @@ from datetime import datetime, timedelta
 from random import Random
 from typing import Any, NamedTuple
 
+from ._admission import Hook, Operation, User, mutate, validate
 from ._codec import encode
 from ._context import Function, run
-from ._controller import registry
-from ._host import Json, Level
+from ._host import Host, Json, Level
 from ._kinds import Kind
 from ._object import Object
 from ._reading import EPOCH
+from ._registry import registry
 from ._selector import Selector, selector_text
 from ._stop import Outcome
 from .http import Denied, Request, Response
 
-__all__ = ["Condition", "Event", "Given", "Planned", "manifest"]
+__all__ = ["Answer", "Condition", "Event", "Given", "Planned", "convert", "manifest"]
 
 
 class Condition(NamedTuple):
@@ -68,6 +69,18 @@ class Planned:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Answer:
+    """What a webhook's function said."""
+
+    errors: list[tuple[str, str]]
+    """Each field with its message. Any refuses the write."""
+    warnings: list[str]
+    object: Object
+    """As it would be stored."""
+    log: list[tuple[Level, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Given:
     """A subject and the cluster around it. An object with no namespace is found in every one."""
 
@@ -84,6 +97,13 @@ class Given:
     journal: Mapping[str, str] = field(default_factory=dict)
     server: Callable[[Request], Response] | None = None
     """Answers every HTTP request."""
+    old_spec: object = None
+    """For a webhook. It replaces the spec of `old_object`, or of `subject` if there is none."""
+    old_object: Mapping[str, Any] | None = None
+    operation: Operation | None = None
+    """By default UPDATE if something old is given, and otherwise CREATE."""
+    user: User = field(default_factory=User)
+    dry_run: bool = False
 
     def run(self, function: Function) -> Planned:
         """Runs a reconcile function, a finalizer or a single step. An exception other than a `Stop` is passed on."""
@@ -91,9 +111,39 @@ class Given:
         planned.outcome, planned.message = run(function, _Recorder(self, planned))
         return planned
 
+    def validate(self, function: Hook) -> Answer:
+        """Runs a webhook's `validate` on the subject. An exception is passed on."""
+        return self._admit(validate, function)
+
+    def mutate(self, function: Hook) -> Answer:
+        """Runs a webhook's `mutate` on the subject. An exception is passed on."""
+        return self._admit(mutate, function)
+
+    def _admit(self, step: Callable[[Hook, Host, Json], Json], function: Hook) -> Answer:
+        host, old = _Recorder(self, Planned()), self.old_object
+        if self.old_spec is not None:
+            old = {**(old or self.subject), "spec": self.old_spec}
+        operation = self.operation or ("CREATE" if old is None else "UPDATE")
+        if old is None and operation != "CREATE":
+            old = host.subject()
+        request = {"operation": operation, "oldObject": old, "user": self.user, "dryRun": self.dry_run}
+        answer = step(function, host, encode(request))
+        return Answer(
+            errors=[(error.get("field", ""), error["message"]) for error in answer.get("errors", ())],
+            warnings=answer.get("warnings", []),
+            object=Object(answer.get("object") or host.subject()),
+            log=host.planned.log,
+        )
+
+
+def convert(given: Mapping[str, Any], api_version: str) -> Object:
+    """An object in another version, where one of the two is the hub. A conversion that fails raises ValueError."""
+    stored = encode(given)
+    return Object(stored | registry.convert(stored, api_version) | {"apiVersion": api_version})
+
 
 def manifest() -> Json:
-    """The `crds` and `controllers` that the modules imported so far have declared."""
+    """The `crds`, `controllers`, and any `hubs` and `webhooks`, that the modules imported so far have declared."""
     return dict(encode(registry.manifest()))
 
 
