@@ -1,5 +1,5 @@
 import { hash } from "./hash.ts";
-import { type ChildOptions, type Level, reference, type Severity, wireRequest } from "./host.ts";
+import { type ChildOptions, reference, type Severity, wireRequest } from "./host.ts";
 import type { Request, Response } from "./http.ts";
 import { toJson } from "./json.ts";
 import type { Kind } from "./kinds.ts";
@@ -164,10 +164,5 @@ export class Context<Spec = unknown, Status = unknown, State extends string = st
 
   eraseNote(key: string): void {
     this.host.putNote(key, undefined);
-  }
-
-  /** One line in the host's log. */
-  log(level: Level, message: string): void {
-    this.host.log(level, message);
   }
 }

@@ -1,11 +1,14 @@
+import type { z } from "zod";
 import { Context, type Step } from "./context.ts";
-import { definition, KIND_OPTIONS, type KindOptions } from "./crd/definition.ts";
+import { define, KIND_OPTIONS, type KindOptions } from "./crd/definition.ts";
 import type { Host } from "./host.ts";
 import type { Grant, Kind } from "./kinds.ts";
 import type { Shape } from "./observer.ts";
+import { checkFunction, checkOptions } from "./options.ts";
 import { registry } from "./registry.ts";
 import { type Selector, selectorText } from "./selector.ts";
-import { attempt, type Stop, SYNCHRONOUS } from "./stop.ts";
+import { attempt, type Stop } from "./stop.ts";
+import type { TypedKind } from "./version.ts";
 
 interface Behaviour<Spec, Status, State extends string> extends Shape<Spec, Status, State> {
   /** The default is the kind in lower case. Children belong to this name, so do not change it later. */
@@ -58,7 +61,7 @@ export function controller<Spec = unknown, Status = never, State extends string 
   ]);
   checkFunction(`the reconcile function of ${name}`, reconcile);
   if (finalize) checkFunction(`the finalize function of ${name}`, finalize);
-  if (!("for" in options)) registry.crds.push(definition(options));
+  if (!("for" in options)) registry.kinds.push(define(options));
 
   const labels = whenLabelled && selectorText(whenLabelled);
   const subjects = { apiVersion, kind, labels, annotations: whenAnnotated };
@@ -72,9 +75,11 @@ export function controller<Spec = unknown, Status = never, State extends string 
 }
 
 /** Registers the CRD of a kind that has no controller, and returns the kind. */
-export function defineKind(options: KindOptions): Kind {
+export function defineKind<Spec = unknown, Status = unknown>(
+  options: Omit<KindOptions, "spec" | "status"> & { spec?: z.ZodType<Spec>; status?: z.ZodType<Status> },
+): TypedKind<Spec, Status> {
   checkOptions(`the kind ${options.kind}`, options, KIND_OPTIONS);
-  registry.crds.push(definition(options));
+  registry.kinds.push(define(options));
   return { apiVersion: options.apiVersion, kind: options.kind };
 }
 
@@ -85,15 +90,4 @@ export function perform<Spec, Status, State extends string>(
   step: Step<Context<Spec, Status, State>>,
 ): Stop | undefined {
   return attempt(() => step(new Context(host, shape)));
-}
-
-/** Building checks no types, and a mistyped `whenLabelled` would make every object a subject. */
-function checkOptions(what: string, options: object, known: readonly string[]): void {
-  const unknown = Object.keys(options).find((key) => !known.includes(key));
-  if (unknown) throw new TypeError(`${what} has no option "${unknown}": it takes ${known.join(", ")}`);
-}
-
-function checkFunction(what: string, step: unknown): void {
-  if (typeof step !== "function") throw new TypeError(`${what} is missing: write (cx) => { … }`);
-  if (step.constructor !== Function) throw new TypeError(`${what} is async or a generator: ${SYNCHRONOUS}`);
 }

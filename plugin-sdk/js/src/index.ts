@@ -1,6 +1,7 @@
 /** Write a Peapod operator: call {@link controller} at the top level of `plugin.ts`. */
 
 export { z } from "zod";
+export type { Admission, Operation, User } from "./admission.ts";
 export type { Context, Step } from "./context.ts";
 export { type Controller, type ControllerOptions, controller, defineKind } from "./controller.ts";
 export type { KindOptions } from "./crd/definition.ts";
@@ -15,3 +16,5 @@ export { parse } from "./parse.ts";
 export { type Readiness, readiness } from "./readiness.ts";
 export { matches, Selector } from "./selector.ts";
 export { Retry, Stalled, Stop, Waiting } from "./stop.ts";
+export { defineVersion, type TypedKind, type VersionOptions } from "./version.ts";
+export { type Webhook, type WebhookOptions, webhook } from "./webhook.ts";

@@ -25,7 +25,7 @@ export async function bundle({ folder, entry, name, version }) {
     import ${quote(join(SOURCE, "guest/globals.ts"))};
     import ${quote(`./${entry}`)};
     import { exportsOf } from ${quote(join(SOURCE, "guest/exports.ts"))};
-    export const { describe, reconcile, finalize } = exportsOf(${quote(name)}, ${quote(version)}, ${ORIGINS}());`;
+    export const { describe, reconcile, finalize, webhooks } = exportsOf(${quote(name)}, ${quote(version)}, ${ORIGINS}());`;
   const { outputFiles } = await build({
     stdin: { contents, resolveDir: folder, sourcefile: ENTRY },
     absWorkingDir: folder,

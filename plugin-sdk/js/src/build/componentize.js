@@ -6,7 +6,8 @@ import { fileURLToPath } from "node:url";
 import { BUNDLE_FILE, placeIn } from "../guest/origins.js";
 import { folderOf } from "./install.js";
 
-const CONTRACT = fileURLToPath(new URL("plugin.wit", import.meta.url));
+/** The folder of `plugin.wit` and `world.wit`. */
+const CONTRACT = fileURLToPath(new URL(".", import.meta.url));
 
 /**
  * Runs the bundle's top level in QuickJS, and writes a component that starts from the result.
@@ -22,7 +23,7 @@ export function componentize({ code, origins }, output) {
       "--wit",
       CONTRACT,
       "-n",
-      "plugin",
+      "plugin-with-webhooks",
       "--backend",
       "quickjs",
       "--backend-qjs-disable-async",

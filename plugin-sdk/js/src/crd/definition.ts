@@ -1,101 +1,96 @@
 import type { z } from "zod";
+import { toJson } from "../json.ts";
 import type { Kind } from "../kinds.ts";
-import { jsonSchema, type Schema } from "./json-schema.ts";
-import { structural } from "./structural.ts";
+import type { Manifest } from "../object.ts";
+import { checkFunction, checkNoResult } from "../options.ts";
+import type { VersionOptions } from "../version.ts";
+import { type Entry, listed, SERVING, type Serving, versionEntry } from "./version.ts";
 
 /** A kind that the plugin defines. */
-export interface KindOptions extends Kind {
+export interface KindOptions extends Kind, Serving {
   spec?: z.ZodType;
   status?: z.ZodType;
   clusterScoped?: boolean;
   /** For a plural that the rules of English spelling get wrong. */
   plural?: string;
   shortNames?: readonly string[];
-  /** Columns for `kubectl get`, such as `{ URL: ".status.url" }`. The host adds Ready, Status and Age. */
-  columns?: Record<string, string>;
+  /** Names that `kubectl get` lists this kind under, such as `all`. */
+  categories?: readonly string[];
+  /** Edits the generated CRD in place, last. */
+  patch?: (crd: Manifest) => void;
   /** A CustomResourceDefinition to use as it is, in place of a generated one. */
   crd?: object;
 }
 
-const GENERATING = ["clusterScoped", "plural", "shortNames", "columns"] as const;
+/** A kind of the plugin's own. Its entries are made as it is declared, so that an error has the author's line. */
+export interface Defined {
+  readonly options: KindOptions;
+  /** All but the hub. */
+  readonly versions: VersionOptions[];
+  /** The hub's first. A CRD that is used as it is has none. */
+  readonly entries: Entry[];
+}
+
+const GENERATING = ["clusterScoped", "plural", "shortNames", "categories", ...SERVING, "patch"] as const;
 export const KIND_OPTIONS = ["apiVersion", "kind", "spec", "status", "crd", ...GENERATING];
 
-/** The kind's CustomResourceDefinition. */
-export function definition(options: KindOptions): object {
-  const { apiVersion, kind, crd, shortNames = [], columns = {} } = options;
+export function define(options: KindOptions): Defined {
+  const { apiVersion, kind, spec, status, crd, patch } = options;
   if (crd) {
     const idle = GENERATING.find((option) => options[option] !== undefined);
     if (idle) throw new TypeError(`${kind} has both \`crd\` and \`${idle}\`: say it in the CRD instead`);
-    return crd;
+    return { options, versions: [], entries: [] };
   }
-  if (!options.spec) {
+  if (!spec) {
     throw new TypeError(
       `${kind} has no \`spec\`: give one, or write \`for: { apiVersion, kind }\` if the kind exists already`,
     );
   }
-  const [group, version] = apiVersion.split("/");
-  if (!version) throw new TypeError(`${kind} needs a group, as in example.com/v1`);
+  const [, name] = apiVersion.split("/");
+  if (!name) throw new TypeError(`${kind} needs a group, as in example.com/v1`);
+  if (patch !== undefined) checkFunction(`the patch function of ${kind}`, patch, "(crd) => { … }");
+  return { options, versions: [], entries: [versionEntry(kind, { ...options, name, spec, status, storage: true })] };
+}
 
-  const spec = part(kind, "spec", options.spec);
-  const status = options.status
-    ? part(kind, "status", options.status)
-    : { type: "object", description: "What the operator reports." };
-  const isOptional = !spec.required && !spec.oneOf && !spec["x-kubernetes-validations"];
-  const root: Schema = {
-    type: "object",
-    description: spec.description,
-    required: isOptional ? undefined : ["spec"],
-    // Without a default, an object with no spec would get none of the defaults within it.
-    properties: { spec: isOptional ? { default: {}, ...spec } : spec, status },
-  };
-  const printed = Object.entries(columns).map(([name, jsonPath]) => ({
-    name,
-    jsonPath,
-    type: columnType(root, jsonPath),
-  }));
-  const plural = options.plural ?? pluralOf(kind);
-  return {
+export function addVersion({ options: hub, versions, entries }: Defined, version: VersionOptions): void {
+  const { kind } = hub;
+  const { name, storage, status = hub.status } = version;
+  if (hub.apiVersion.endsWith(`/${name}`) || versions.some((other) => other.name === name))
+    throw new TypeError(`${kind} has the version ${name} already: define only the others, each once`);
+  const stored = versions.find((other) => other.storage);
+  if (storage && stored)
+    throw new TypeError(`${kind} is stored in ${stored.name} and ${name}: give only one of them \`storage\``);
+  if (hub.crd) {
+    const idle = ([...SERVING, "storage", "served"] as const).find((option) => version[option] !== undefined);
+    if (idle) throw new TypeError(`${kind} has \`crd\`, and its version ${name} has \`${idle}\`: say it in the CRD instead`);
+  } else {
+    const entry = versionEntry(`${kind} ${name}`, { ...version, status });
+    if (storage) for (const other of entries) other.storage = false;
+    entries.push(entry);
+  }
+  versions.push(version);
+}
+
+/** The kind's CustomResourceDefinition, once it has all its versions. */
+export function finished({ options, entries }: Defined): object {
+  const { apiVersion, kind, plural = pluralOf(kind), shortNames = [], categories = [], patch } = options;
+  if (options.crd) return options.crd;
+  const [group] = apiVersion.split("/");
+  const generated = {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
     metadata: { name: `${plural}.${group}` },
     spec: {
       group,
       scope: options.clusterScoped ? "Cluster" : "Namespaced",
-      names: { kind, plural, shortNames: listed(shortNames) },
-      versions: [
-        {
-          name: version,
-          served: true,
-          storage: true,
-          subresources: { status: {} },
-          schema: { openAPIV3Schema: root },
-          additionalPrinterColumns: listed(printed),
-        },
-      ],
+      names: { kind, plural, shortNames: listed(shortNames), categories: listed(categories) },
+      versions: entries,
     },
   };
-}
-
-function part(kind: string, name: string, schema: z.ZodType): Schema {
-  try {
-    const root = { type: "object", ...structural(jsonSchema(schema, name), name) };
-    if (root.type !== "object") throw new TypeError(`${name} must be a z.object()`);
-    return root;
-  } catch (cause) {
-    throw new TypeError(`${kind} cannot become a CRD: ${cause instanceof Error ? cause.message : cause}`, { cause });
-  }
-}
-
-/** The server drops an empty list, and the host would then take the CRD for changed. */
-function listed<T>(items: readonly T[]): readonly T[] | undefined {
-  return items.length > 0 ? items : undefined;
-}
-
-function columnType(root: Schema, path: string): string {
-  const names = path.split(".").slice(1);
-  const field = names.reduce<Schema | undefined>((schema, name) => schema?.properties?.[name], root);
-  if (field?.format === "date-time") return "date";
-  return ["integer", "number", "boolean"].find((scalar) => scalar === field?.type) ?? "string";
+  if (!patch) return generated;
+  const crd = JSON.parse(toJson(generated));
+  checkNoResult(`the patch function of ${kind}`, patch(crd), "edit the CRD in place, as in (crd) => { … }");
+  return crd;
 }
 
 function pluralOf(kind: string): string {

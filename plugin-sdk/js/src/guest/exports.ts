@@ -1,5 +1,7 @@
+import { convert } from "../conversion.ts";
 import { toJson } from "../json.ts";
 import { declared, registry } from "../registry.ts";
+import { Stop } from "../stop.ts";
 import { connect } from "./globals.ts";
 import { imports, text } from "./imports.ts";
 import { type Origins, placeIn } from "./origins.js";
@@ -8,28 +10,52 @@ type Outcome = { tag: "done" } | { tag: "waiting" | "retry" | "stalled"; val: st
 
 /** The component's exports. It runs at build time, once the plugin's modules have registered their controllers. */
 export function exportsOf(name: string, version: string, origins: Origins) {
-  if (registry.controllers.length === 0)
-    throw new Error("the plugin has no controller: call controller() at its top level");
+  if (registry.controllers.length + registry.webhooks.length === 0)
+    throw new Error("the plugin has no controller: call controller() or webhook() at its top level");
   const manifest = toJson({ name, version, ...declared() });
 
-  const call = (which: "reconcile" | "finalize", controller: string): Outcome => {
+  const connected = <T>(work: () => T): T => {
     connect(imports);
     try {
-      const registered = registry.controllers.find(({ manifest }) => manifest.name === controller);
-      if (!registered) throw new Error(`the plugin has no controller ${controller}`);
-      const stop = registered[which](imports);
-      return stop ? { tag: stop.outcome, val: text(stop.message) } : { tag: "done" };
+      return work();
     } catch (error) {
       // What leaves an export is a trap, into whose message the host puts a last error line.
       imports.log("error", explain(error, origins));
       throw "see the line before";
     }
   };
+  const call = (which: "reconcile" | "finalize") => (controller: string) =>
+    connected((): Outcome => {
+      const stop = named(registry.controllers, "controller", controller)[which](imports);
+      return stop ? { tag: stop.outcome, val: text(stop.message) } : { tag: "done" };
+    });
+  const admit = (which: "validate" | "mutate") => (webhook: string, request: string) =>
+    connected(() => toJson(named(registry.webhooks, "webhook", webhook)[which](imports, JSON.parse(request))));
   return {
     describe: () => manifest,
-    reconcile: (controller: string) => call("reconcile", controller),
-    finalize: (controller: string) => call("finalize", controller),
+    reconcile: call("reconcile"),
+    finalize: call("finalize"),
+    webhooks: {
+      convert(object: string, apiVersion: string): string {
+        connect(imports);
+        try {
+          return toJson(convert(JSON.parse(object), apiVersion));
+        } catch (error) {
+          // Here what is thrown is the result's error. A TypeError and its like are bugs, which need their line.
+          const isMessage = error instanceof Stop || (error instanceof Error && error.name === "Error");
+          throw text(isMessage ? error.message : explain(error, origins));
+        }
+      },
+      validate: admit("validate"),
+      mutate: admit("mutate"),
+    },
   };
+}
+
+function named<T extends { manifest: { name: string } }>(all: T[], what: string, name: string): T {
+  const found = all.find(({ manifest }) => manifest.name === name);
+  if (!found) throw new Error(`the plugin has no ${what} ${name}`);
+  return found;
 }
 
 function explain(error: unknown, origins: Origins): string {

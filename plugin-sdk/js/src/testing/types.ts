@@ -1,3 +1,4 @@
+import type { Operation, User } from "../admission.ts";
 import type { ChildOptions, Level, Reference, Severity } from "../host.ts";
 import type { Kind } from "../kinds.ts";
 import type { KubernetesObject, Manifest } from "../object.ts";
@@ -19,6 +20,28 @@ export interface Given {
   journal?: Record<string, string>;
   /** Answers every HTTP request, or throws one of `http`'s errors. */
   server?: (request: Sent) => Reply;
+}
+
+/** A write of the subject, for a webhook. */
+export interface Write extends Omit<Given, "children" | "journal" | "server"> {
+  /** Replaces the spec in the old object, which is otherwise like the subject. */
+  oldSpec?: unknown;
+  /** Merged into the old object. */
+  oldObject?: object;
+  /** The default is UPDATE if something old is given, and otherwise CREATE. */
+  operation?: Operation;
+  user?: Partial<User>;
+  dryRun?: boolean;
+}
+
+/** What a webhook's function said. */
+export interface Answer {
+  /** Any refuses the write. */
+  errors: { field: string; message: string }[];
+  warnings: string[];
+  /** As it would be stored. */
+  object: KubernetesObject;
+  log: { level: Level; message: string }[];
 }
 
 export interface Sent {
