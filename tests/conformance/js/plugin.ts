@@ -21,6 +21,7 @@ import {
   Waiting,
   z,
 } from "@peapod/sdk";
+import "./route.ts";
 
 const ABSENT = { apiVersion: "absent.peapod.dev/v1", kind: "Absent" };
 

@@ -5,6 +5,8 @@ from datetime import timedelta
 from enum import Enum
 from typing import Annotated, Any, Literal
 
+import route  # noqa: F401
+
 from peapod import (
     CONFIG_MAP,
     DEPLOYMENT,
