@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"peapod.dev/sdk/internal/contract"
@@ -19,9 +20,10 @@ type Controller[Spec, Status any] struct {
 	// Name is by default the kind in lower case. Children belong to it, so do not change it later.
 	Name string
 
-	// CRD adds names, a scope and columns to the CRD that the types yield.
+	// CRD adds names, a scope, columns and other versions to the CRD that the types yield.
 	CRD CRD
-	// Definition is a whole CustomResourceDefinition, to be used as it is.
+	// Definition is a whole CustomResourceDefinition, to be used as it is. CRD may then hold only
+	// Versions, and they only their names, their conversions and Lossy.
 	Definition Object
 	// Existing says that something else defines the kind.
 	Existing bool
@@ -72,25 +74,37 @@ func (c Controller[Spec, Status]) function(controller string, finalize bool) fun
 	}
 }
 
-func (c Controller[Spec, Status]) describe() (crd, controller Object, err error) {
-	if controller, err = c.entry(); err == nil {
-		crd, err = c.crd()
+func (c Controller[Spec, Status]) describe() (described entries, err error) {
+	controller, err := c.entry()
+	if err == nil {
+		described, err = c.describeKind()
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("controller %q: %w", c.name(), err)
+		return entries{}, fmt.Errorf("controller %q: %w", c.name(), err)
 	}
-	return crd, controller, nil
+	described.controller = controller
+	return described, nil
 }
 
-func (c Controller[Spec, Status]) crd() (Object, error) {
-	switch given := c.Definition != nil; {
-	case c.Existing && given, (c.Existing || given) && !reflect.ValueOf(c.CRD).IsZero():
-		return nil, errors.New("set only one of CRD, Definition and Existing")
-	case c.Existing || given:
-		return c.Definition, nil
+func (c Controller[Spec, Status]) defined() definition {
+	return definition{c.CRD, c.For, reflect.TypeFor[Spec](), reflect.TypeFor[Status]()}
+}
+
+func (c Controller[Spec, Status]) describeKind() (entries, error) {
+	given, rest := c.Definition != nil, c.CRD
+	if given {
+		rest.Versions = nil
 	}
-	crd, _, err := Define[Spec, Status](c.For, c.CRD).describe()
-	return crd, err
+	switch {
+	case !c.Existing && !given:
+		return c.defined().describe()
+	case c.Existing && given, !reflect.ValueOf(rest).IsZero():
+		return entries{}, errors.New("set only one of CRD, Definition and Existing")
+	case slices.ContainsFunc(c.CRD.Versions, Version.shapesCRD):
+		return entries{}, errors.New("beside a Definition, a version takes only Name, Spec, Status and Lossy: say the rest in the Definition")
+	}
+	hub, err := c.defined().hub()
+	return entries{crd: c.Definition, hub: hub}, err
 }
 
 func (c Controller[Spec, Status]) entry() (Object, error) {
@@ -109,11 +123,7 @@ func (c Controller[Spec, Status]) entry() (Object, error) {
 
 	entry := Object{"name": c.name(), "for": subjects, "finalizer": c.Finalize != nil}
 	for list, kinds := range map[string][]Kind{"owns": c.Owns, "reads": c.Reads, "amends": c.Amends, "removes": c.Removes} {
-		var grants []Object
-		for _, kind := range kinds {
-			grants = append(grants, kind.entry())
-		}
-		setList(entry, list, grants)
+		setList(entry, list, grants(kinds))
 	}
 	if len(c.States) > 0 {
 		states := Object{}

@@ -37,6 +37,7 @@ var (
 	Service                 = Kind{APIVersion: "v1", Kind: "Service"}
 	ServiceAccount          = Kind{APIVersion: "v1", Kind: "ServiceAccount"}
 	StatefulSet             = Kind{APIVersion: "apps/v1", Kind: "StatefulSet"}
+	StorageClass            = Kind{APIVersion: "storage.k8s.io/v1", Kind: "StorageClass"}
 )
 
 // InAnyNamespace, in a controller's lists, lets a namespaced subject reach the kind outside its own
@@ -71,7 +72,17 @@ func (k Kind) entry() Object {
 	return entry
 }
 
+func grants(kinds []Kind) (list []Object) {
+	for _, kind := range kinds {
+		list = append(list, kind.entry())
+	}
+	return list
+}
+
+func (k Kind) group() string { return k.APIVersion[:max(strings.Index(k.APIVersion, "/"), 0)] }
+
+func (k Kind) version() string { return k.APIVersion[strings.Index(k.APIVersion, "/")+1:] }
+
 func (k Kind) isCustom() bool {
-	group, _, grouped := strings.Cut(k.APIVersion, "/")
-	return grouped && strings.Contains(group, ".") && !slices.Contains(builtInGroups, group)
+	return strings.Contains(k.group(), ".") && !slices.Contains(builtInGroups, k.group())
 }

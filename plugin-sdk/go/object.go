@@ -13,7 +13,7 @@ import (
 // An Object is a Kubernetes object, or any JSON object within one.
 //
 // One that was read holds only map[string]any, []any, string, int64, float64, bool and nil.
-// One that was not found is nil. Every method works on that too, and gives a zero value.
+// One that was not found is nil. Every method that reads works on that too, and gives a zero value.
 type Object map[string]any
 
 // Get returns the value at a path of keys, or nil.
@@ -56,6 +56,21 @@ func (o Object) GetObjects(path ...string) (objects []Object) {
 		}
 	}
 	return objects
+}
+
+// Set puts a value at a path of keys, and makes the objects on the way. It panics on a nil object.
+func (o Object) Set(value any, path ...string) {
+	if len(path) == 0 {
+		panic("Object.Set needs a path: give the value first, and then the keys")
+	}
+	for _, key := range path[:len(path)-1] {
+		inner := asObject(o[key])
+		if inner == nil {
+			inner = Object{}
+		}
+		o[key], o = map[string]any(inner), inner
+	}
+	o[path[len(path)-1]] = value
 }
 
 func asObject(value any) Object {

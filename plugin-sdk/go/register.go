@@ -6,19 +6,25 @@ package peapod
 
 import (
 	"fmt"
+	"slices"
 
-	_ "peapod.dev/sdk/internal/abi" // The component's exports.
+	"peapod.dev/sdk/internal/abi"
 	"peapod.dev/sdk/internal/codec"
 	"peapod.dev/sdk/internal/contract"
 )
 
-// A Part of a plugin is a [Controller], or a kind that [Define] made.
+// A Part of a plugin is a [Controller], a [Webhook], or a kind that [Define] made.
 type Part interface {
-	// describe returns the part's entries in the manifest. Either may be nil.
-	describe() (crd, controller Object, err error)
+	describe() (entries, error)
 	// function is nil unless the part is the named controller.
 	function(controller string, finalize bool) func(contract.Host) error
 }
+
+// entries are what a part adds to the manifest. Any may be nil.
+type entries struct{ crd, controller, hub, webhook Object }
+
+// definer is a part that may define a kind.
+type definer interface{ defined() definition }
 
 // Register makes the program a plugin. Call it once, from init: main never runs.
 //
@@ -28,6 +34,15 @@ func Register(name, version string, parts ...Part) {
 		panic("peapod.Register was called twice: pass every controller to one call")
 	}
 	contract.Registered = plugin{name, version, parts}
+	if slices.ContainsFunc(parts, answersWebhooks) {
+		abi.ExpectObjects()
+	}
+}
+
+func answersWebhooks(part Part) bool {
+	_, admits := part.(admitter)
+	kind, defines := part.(definer)
+	return admits || defines && len(kind.defined().Versions) > 0
 }
 
 type plugin struct {
@@ -36,23 +51,30 @@ type plugin struct {
 }
 
 func (p plugin) Describe() (string, error) {
-	crds, controllers, defined := []Object{}, []Object{}, map[string]bool{}
+	manifest := Object{"name": p.name, "version": p.version, "crds": []Object{}, "controllers": []Object{}}
+	add := func(list string, entry Object) {
+		if entry != nil {
+			manifest[list] = append(manifest.GetObjects(list), entry)
+		}
+	}
+	defined := map[string]bool{}
 	for _, part := range p.parts {
-		crd, controller, err := part.describe()
+		described, err := part.describe()
 		if err != nil {
 			return "", err
 		}
-		if defined[crd.Name()] {
-			return "", fmt.Errorf("%s is defined twice: set Existing on all but one of its controllers", crd.Name())
+		if crd := described.crd; crd != nil {
+			if defined[crd.Name()] {
+				return "", fmt.Errorf("%s is defined twice: set Existing on all but one of its controllers", crd.Name())
+			}
+			defined[crd.Name()] = true
 		}
-		if crd != nil {
-			crds, defined[crd.Name()] = append(crds, crd), true
-		}
-		if controller != nil {
-			controllers = append(controllers, controller)
-		}
+		add("crds", described.crd)
+		add("controllers", described.controller)
+		add("hubs", described.hub)
+		add("webhooks", described.webhook)
 	}
-	return codec.Encode(Object{"name": p.name, "version": p.version, "crds": crds, "controllers": controllers}), nil
+	return codec.Encode(manifest), nil
 }
 
 func (p plugin) Call(host contract.Host, controller string, finalize bool) (contract.Outcome, string) {
@@ -65,4 +87,26 @@ func (p plugin) Call(host contract.Host, controller string, finalize bool) (cont
 		}
 	}
 	panic("the plugin has no such function for the controller " + controller)
+}
+
+func (p plugin) Convert(text, apiVersion string) (string, error) {
+	object := parse(text)
+	to := Kind{APIVersion: apiVersion, Kind: object.Kind().Kind}
+	for _, part := range p.parts {
+		if part, ok := part.(definer); ok {
+			if d := part.defined(); len(d.Versions) > 0 && d.kind.Kind == to.Kind && d.kind.group() == to.group() {
+				return d.convert(object, to)
+			}
+		}
+	}
+	return "", noConversion(object.Kind(), to)
+}
+
+func (p plugin) Admit(host contract.Host, webhook, request string, mutate bool) string {
+	for _, part := range p.parts {
+		if part, ok := part.(admitter); ok && part.name() == webhook {
+			return codec.Encode(part.admit(host, request, mutate))
+		}
+	}
+	panic("the plugin has no webhook " + webhook)
 }

@@ -1,11 +1,9 @@
-// Package peapodtest runs a reconcile function in an ordinary go test, with no cluster and no WebAssembly.
+// Package peapodtest runs a reconcile function or a webhook's in an ordinary go test, with no cluster and no WebAssembly.
 //
 // It shows what the function plans. It does not check the plan as the host does; fixtures do.
 package peapodtest
 
 import (
-	"maps"
-	"math/rand/v2"
 	"time"
 
 	peapod "peapod.dev/sdk"
@@ -30,6 +28,14 @@ type Given struct {
 	// Server answers every HTTP request; without one they are denied. An error that is neither
 	// [peapod.ErrDenied] nor [peapod.ErrNotSent] arrives as [peapod.ErrMaybeSent].
 	Server func(peapod.Request) (peapod.Response, error)
+
+	// The rest is for [Validate] and [Mutate]. OldSpec and OldSubject make the old object, as Spec and Subject make the new.
+	OldSpec    any
+	OldSubject peapod.Object
+	// Operation is by default Update if there is an old object, and otherwise Create.
+	Operation peapod.Operation
+	User      peapod.User
+	DryRun    bool
 }
 
 // Planned is what a function asked for.
@@ -78,12 +84,7 @@ type Line struct {
 
 // Run runs a reconcile function, a finalize function or a single step. Random bytes are the same in every run.
 func Run[Spec, Status any](given Given, function func(*peapod.Context[Spec, Status]) error) Planned {
-	metadata := peapod.Object{"name": "test", "namespace": "default", "generation": 1}
-	given.Subject = peapod.Merge(peapod.Object{"metadata": metadata, "spec": given.Spec}, given.Subject)
-	host := &recorder{given: given, noise: rand.NewChaCha8([32]byte{})}
-	host.planned = Planned{Conditions: map[string]Condition{}, Journal: map[string]string{}}
-	maps.Copy(host.planned.Journal, given.Journal)
-
+	host := newRecorder(given)
 	var cx peapod.Context[Spec, Status]
 	err := contract.Bind(&cx, host)
 	if err == nil {
@@ -91,6 +92,11 @@ func Run[Spec, Status any](given Given, function func(*peapod.Context[Spec, Stat
 	}
 	host.planned.Err = err
 	return host.planned
+}
+
+func subject(spec any, overrides peapod.Object) peapod.Object {
+	metadata := peapod.Object{"name": "test", "namespace": "default", "generation": 1}
+	return peapod.Merge(peapod.Object{"metadata": metadata, "spec": spec}, overrides)
 }
 
 // Child returns the planned child of this kind and name, or nil.

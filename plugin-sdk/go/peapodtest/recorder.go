@@ -3,6 +3,7 @@ package peapodtest
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -17,6 +18,13 @@ type recorder struct {
 	given   Given
 	planned Planned
 	noise   *rand.ChaCha8
+}
+
+func newRecorder(given Given) *recorder {
+	given.Subject = subject(given.Spec, given.Subject)
+	planned := Planned{Conditions: map[string]Condition{}, Journal: map[string]string{}}
+	maps.Copy(planned.Journal, given.Journal)
+	return &recorder{given, planned, rand.NewChaCha8([32]byte{})}
 }
 
 func (r *recorder) find(among []peapod.Object, kind contract.Kind, namespace string, wanted func(map[string]any) bool) (texts []string) {

@@ -23,6 +23,7 @@ func realloc(old unsafe.Pointer, oldSize, _, size uint32) unsafe.Pointer {
 
 //go:wasmexport describe
 func describe() unsafe.Pointer {
+	beginExport()
 	defer crashOnPanic()
 	manifest, err := contract.Describe()
 	if err != nil {
@@ -39,11 +40,41 @@ func reconcile(controller string) unsafe.Pointer { return call(controller, false
 func finalize(controller string) unsafe.Pointer { return call(controller, true) }
 
 func call(controller string, finalize bool) unsafe.Pointer {
+	beginExport()
 	defer crashOnPanic()
 	outcome, message := contract.Registered.Call(host{}, controller, finalize)
 	resultText = valid(message)
 	result = variant{uint8(outcome), lend(resultText)}
 	return unsafe.Pointer(&result)
+}
+
+//go:wasmexport peapod:plugin/webhooks@0.1.0#convert
+func convert(object, apiVersion string) unsafe.Pointer {
+	beginExport()
+	// One instance may convert several times.
+	defer ExpectObjects()
+	defer crashOnPanic()
+	converted, err := contract.Registered.Convert(object, apiVersion)
+	resultText, result.tag = converted, 0
+	if err != nil {
+		resultText, result.tag = valid(err.Error()), 1
+	}
+	result.payload = lend(resultText)
+	return unsafe.Pointer(&result)
+}
+
+//go:wasmexport peapod:plugin/webhooks@0.1.0#validate
+func validate(webhook, request string) unsafe.Pointer { return admit(webhook, request, false) }
+
+//go:wasmexport peapod:plugin/webhooks@0.1.0#mutate
+func mutate(webhook, request string) unsafe.Pointer { return admit(webhook, request, true) }
+
+func admit(webhook, request string, mutate bool) unsafe.Pointer {
+	beginExport()
+	defer crashOnPanic()
+	resultText = contract.Registered.Admit(host{}, webhook, request, mutate)
+	result.payload = lend(resultText)
+	return unsafe.Pointer(&result.payload)
 }
 
 func crashOnPanic() {

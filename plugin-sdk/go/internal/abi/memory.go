@@ -6,6 +6,7 @@ package abi
 
 import (
 	"math"
+	"runtime"
 	"runtime/debug"
 	"unsafe"
 )
@@ -22,6 +23,8 @@ var (
 	receiving bool
 	// received keeps blocks alive while only 32-bit addresses refer to them.
 	received [][]uint64
+
+	resumeInExport func()
 )
 
 // allocate returns zeroed memory, aligned for any type of the contract.
@@ -38,13 +41,36 @@ func allocate(size uintptr) unsafe.Pointer {
 
 // receive runs a function that calls an import and lifts its result, with the collector paused.
 func receive(callAndLift func()) {
+	resume := pauseCollector()
+	receiving = true
+	callAndLift()
+	receiving, received = false, nil
+	resume()
+}
+
+func pauseCollector() (resume func()) {
 	// A memory limit starts collections even when the percentage is off.
 	limit := debug.SetMemoryLimit(math.MaxInt64)
 	// This also waits for a collection that is under way.
 	percent := debug.SetGCPercent(-1)
-	receiving = true
-	callAndLift()
-	receiving, received = false, nil
-	debug.SetGCPercent(percent)
-	debug.SetMemoryLimit(limit)
+	return func() {
+		debug.SetGCPercent(percent)
+		debug.SetMemoryLimit(limit)
+	}
+}
+
+// ExpectObjects pauses the collector until the next export begins. An argument that holds a whole
+// object outgrows the reserve, and the host allocates it before any code of that export runs.
+func ExpectObjects() {
+	if runtime.GOARCH == "wasm" {
+		resumeInExport = pauseCollector()
+	}
+}
+
+// beginExport ends the pause that ExpectObjects began. Go's own pointers hold the arguments by now.
+func beginExport() {
+	if resumeInExport != nil {
+		resumeInExport()
+	}
+	resumeInExport, received = nil, nil
 }

@@ -8,7 +8,7 @@ import (
 // span is a string or a list in linear memory. Go's own pointers take 64 bits even here.
 type span struct{ address, length uint32 }
 
-// variant is an option<string> or an outcome. Only the first byte of its word is the tag.
+// variant is an option<string>, a result<string, string> or an outcome. Only the first byte of its word is the tag.
 type variant struct {
 	tag     uint8
 	payload span

@@ -101,10 +101,25 @@ type Host interface {
 	Log(level uint8, message string)
 }
 
+// Answer is what a webhook says of a write.
+type Answer struct {
+	Errors   []FieldError   `json:"errors,omitempty"`
+	Warnings []string       `json:"warnings,omitempty"`
+	Object   map[string]any `json:"object,omitempty"`
+}
+
+// FieldError is one reason for a refusal.
+type FieldError struct {
+	Field   string `json:"field,omitempty"`
+	Message string `json:"message"`
+}
+
 // Plugin is what a plugin exports.
 type Plugin interface {
 	Describe() (manifest string, err error)
 	Call(host Host, controller string, finalize bool) (outcome Outcome, message string)
+	Convert(object, apiVersion string) (converted string, err error)
+	Admit(host Host, webhook, request string, mutate bool) (answer string)
 }
 
 // Registered is the program's plugin, once it has one.
@@ -120,3 +135,6 @@ func Describe() (string, error) {
 
 // Bind fills in a *peapod.Context. It lets peapodtest make one without a public constructor.
 var Bind func(context any, host Host) error
+
+// Admit runs a function of a peapod.Webhook, for peapodtest likewise.
+var Admit func(webhook any, host Host, request string, mutate bool) Answer
