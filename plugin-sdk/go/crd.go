@@ -133,7 +133,7 @@ func (d definition) versions() (versions []Object, err error) {
 func (v Version) entry(root Object) Object {
 	entry := Object{
 		"name":         v.Name,
-		"served":       !v.Unserved,
+		"served":       !v.NotServed,
 		"storage":      v.Storage,
 		"subresources": Object{"status": Object{}},
 		"schema":       Object{"openAPIV3Schema": root},

@@ -26,8 +26,8 @@ type Version struct {
 
 	// Storage stores objects in this version, and not in the hub.
 	Storage bool
-	// Unserved hides the version from clients. Objects that are stored in it can still be read.
-	Unserved bool
+	// NotServed hides the version from clients. Objects that are stored in it can still be read.
+	NotServed bool
 
 	// The rest is as in [CRD], and none of it is taken over from the hub.
 	Deprecated         bool

@@ -88,7 +88,7 @@ func TestEachVersionHasItsOwnSchemaAndOptions(t *testing.T) {
 			Name: "v1", Spec: teamSpecs, Status: teamStatuses, Storage: true, DeprecationWarning: "use v2", Lossy: []string{"spec.a"},
 			Columns: []peapod.Column{{Name: "Size", Path: ".status.size"}}, SelectableFields: []string{".spec.owner"},
 		},
-		peapod.Version{Name: "v1beta1", Spec: teamSpecs, Unserved: true, Lossy: []string{"spec.a", "spec.b"}},
+		peapod.Version{Name: "v1beta1", Spec: teamSpecs, NotServed: true, Lossy: []string{"spec.a", "spec.b"}},
 	)
 	controller.CRD.Deprecated, controller.CRD.Categories = true, []string{"all"}
 	controller.CRD.Scale = peapod.Scale{SpecReplicasPath: ".spec.count", StatusReplicasPath: ".status.members"}

@@ -22,7 +22,7 @@ type Webhook[Spec any] struct {
 	Operations []Operation
 	// FailurePolicy is by default Fail on the plugin's own kinds, and Ignore on others.
 	FailurePolicy FailurePolicy
-	// Reads lists the kinds that it reads, besides its own.
+	// Reads lists the kinds that it may read.
 	Reads []Kind
 
 	// Mutate edits the object. It runs before the schema is checked, so a required field may be missing,

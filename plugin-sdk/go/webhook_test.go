@@ -107,9 +107,13 @@ func TestMutateWritesOnlyWhatItChanged(t *testing.T) {
 		"an inner field": {`null`, func(w *workload) { w.Limits.CPU = "1" }, `{"limits": {"cpu": "1"}}`},
 		"a removal":      {`{"unknown": 1, "note": "a"}`, func(w *workload) { w.Note = "" }, `{"unknown": 1}`},
 		"the order":      {both, func(w *workload) { slices.Reverse(w.Containers) }, `{"containers": [` + b + `, ` + a + `]}`},
-		"an item for another": {
-			both, func(w *workload) { w.Containers[1] = container{"c", "3"} },
-			`{"containers": [` + a + `, {"name": "c", "image": "3"}]}`,
+		"a name": {
+			both, func(w *workload) { w.Containers[1].Name = "c" },
+			`{"containers": [` + a + `, {"name": "c", "unknown": "of b"}]}`,
+		},
+		"the whole list": {
+			both, func(w *workload) { w.Containers = []container{{"c", "3"}} },
+			`{"containers": [{"name": "c", "image": "3"}]}`,
 		},
 		"an item that moves": {
 			both, func(w *workload) { w.Containers = w.Containers[1:]; w.Containers[0].Image = "2" },

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"fmt"
 	"maps"
 	"reflect"
 )
@@ -45,19 +46,29 @@ func replayMembers(original, before, after map[string]any) map[string]any {
 }
 
 // replayItems finds what each item was before, so that its unknown fields follow it when it moves.
-// That is an equal item, or else one of the same name; the items without a name pair up in order.
+// An item is known by being unchanged, else by its name, else by its place.
 func replayItems(original, before, after []any) []any {
 	edited := append([]any{}, after...)
 	taken, placed := make([]bool, len(before)), make([]bool, len(after))
-	for _, identify := range []func(any) string{Encode, nameOf} {
+	for _, identify := range []func(index int, item any) string{
+		func(index int, item any) string { return fmt.Sprint(index, " ", Encode(item)) },
+		func(_ int, item any) string { return Encode(item) },
+		func(_ int, item any) string { return nameOf(item) },
+		func(index int, item any) string {
+			if len(before) != len(after) && nameOf(item) != "" {
+				return ""
+			}
+			return fmt.Sprint(index)
+		},
+	} {
 		free := map[string][]int{}
 		for i, item := range before {
-			if id := identify(item); !taken[i] {
+			if id := identify(i, item); id != "" && !taken[i] {
 				free[id] = append(free[id], i)
 			}
 		}
 		for j, item := range after {
-			if id := identify(item); !placed[j] && len(free[id]) > 0 {
+			if id := identify(j, item); !placed[j] && len(free[id]) > 0 {
 				i := free[id][0]
 				edited[j], free[id] = Replay(original[i], before[i], item), free[id][1:]
 				taken[i], placed[j] = true, true
