@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test test-node chaos differential soak fuzz lint image dist deploy-files built-in-kinds bench bench-pod bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test test-node chaos differential migration soak fuzz lint image dist deploy-files built-in-kinds bench bench-pod bench-fixtures bench-hosting bench-languages
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -23,6 +23,10 @@ chaos:
 # The offline checks of CRDs and objects against a real API server. SEEDS is one seed, or a range.
 differential:
 	@SEEDS=$(or $(SEEDS),1-100) scripts/test --ignored --nocapture offline_checks_agree_at_length
+
+# Workspaces move to a new API version, under writes and with hosts killed.
+migration:
+	@OBJECTS=$(or $(OBJECTS),10000) PEAPOD_TEST_PATIENCE=3600 scripts/test --ignored --nocapture a_migration_at_scale
 
 # Churn and reloads, after which memory, descriptors and watches must have levelled off.
 soak:

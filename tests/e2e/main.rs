@@ -33,3 +33,4 @@ mod rendering;
 mod sdk;
 mod status;
 mod thrift;
+mod versions;

@@ -4,12 +4,26 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
-use super::{cluster::{ConnectionArgs, parse_namespace}, input, print, run::parse_shard, sandbox::LoadArgs};
+use super::{
+    cluster::{ConnectionArgs, parse_namespace},
+    input, print,
+    run::parse_shard,
+    sandbox::LoadArgs,
+};
 use crate::{
     author::Source,
     client::Api,
     egress::certificates,
-    model::{Key, Kind, Manifest, Resource, Target, accounts::Accounts, json::drop_nulls, marks, rbac::{Access, Deployment}, text::is_dns_name, webhooks::{Address, Endpoint, Registration, SHARED_NAME}, yaml},
+    model::{
+        Key, Kind, Manifest, Resource, Target,
+        accounts::Accounts,
+        json::drop_nulls,
+        marks,
+        rbac::{Access, Deployment},
+        text::is_dns_name,
+        webhooks::{Address, Endpoint, Registration, SHARED_NAME},
+        yaml,
+    },
     oci::Image,
 };
 
@@ -83,12 +97,17 @@ impl Manifests {
             BTreeSet::from_iter(&self.namespaces).into_iter().map(|name| name.as_str().into()).collect();
         let (resources, endpoint) = (&resources(manifest), &self.endpoint(manifest).await?);
         let (host_namespace, name) = (&self.host_namespace, Registration::name_for(&manifest.name));
-        let registration = Registration { manifest, resources, namespaces: &namespaces, host_namespace, endpoint, name };
-        let mut needs = Deployment { manifest, resources, namespaces: &namespaces, installs_crds: !self.skip_crds }.needs();
+        let registration =
+            Registration { manifest, resources, namespaces: &namespaces, host_namespace, endpoint, name };
+        let mut needs =
+            Deployment { manifest, resources, namespaces: &namespaces, installs_crds: !self.skip_crds }.needs();
         let mut webhooks = Vec::new();
         for (stage, configuration) in registration.configurations() {
             let Target { resource, key } = Registration::target(&registration.name, stage);
-            needs.host.extend((self.inject_ca && configuration.is_some()).then(|| Access::to("patch", &resource, None, Some(key.name))));
+            needs.host.extend(
+                (self.inject_ca && configuration.is_some())
+                    .then(|| Access::to("patch", &resource, None, Some(key.name))),
+            );
             webhooks.extend(configuration);
         }
         let accounts = Accounts { plugin: &manifest.name, host: &self.host_account, namespace: host_namespace };
@@ -114,7 +133,8 @@ impl Manifests {
             Format::Crds => manifest.crds_for(endpoint).iter().map(document).collect(),
             Format::Yaml => {
                 let metadata = present(json!({"name": manifest.name, "labels": labels}));
-                let plugin = json!({"apiVersion": "peapod.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
+                let plugin =
+                    json!({"apiVersion": "peapod.dev/v1alpha1", "kind": "Plugin", "metadata": metadata, "spec": spec});
                 objects.iter().chain(&webhooks).chain([&plugin]).map(document).collect()
             }
         })
@@ -127,7 +147,11 @@ impl Manifests {
             Some(file) => {
                 let pem = input::read(file)?.replace("\r\n", "\n");
                 certificates(&pem).with_context(|| format!("cannot use {}", file.display()))?;
-                ensure!(!pem.contains("PRIVATE KEY"), "{} holds a private key: pass only the certificate", file.display());
+                ensure!(
+                    !pem.contains("PRIVATE KEY"),
+                    "{} holds a private key: pass only the certificate",
+                    file.display()
+                );
                 Some(pem)
             }
             None => Some(self.published_authority().await.context(

@@ -22,8 +22,17 @@ use crate::{
 };
 
 /// What a Plugin object says for itself.
-const FOR_NAMED_PLUGINS: [&str; 9] =
-    ["skip_crds", "force_crds", "settings", "secret_settings", "namespace", "allow_http", "http_ca", "http_timeout", "verify_key"];
+const FOR_NAMED_PLUGINS: [&str; 9] = [
+    "skip_crds",
+    "force_crds",
+    "settings",
+    "secret_settings",
+    "namespace",
+    "allow_http",
+    "http_ca",
+    "http_timeout",
+    "verify_key",
+];
 
 /// Serve plugins on a cluster until stopped
 ///

@@ -85,7 +85,8 @@ impl LoadArgs {
 
 /// It lasts as long as the process, since a runtime cannot be dropped from within another.
 pub fn runtime(name: &str, most_threads: usize) -> Result<Handle> {
-    let runtime = Builder::new_multi_thread().worker_threads(threads(most_threads)).thread_name(name).enable_all().build()?;
+    let runtime =
+        Builder::new_multi_thread().worker_threads(threads(most_threads)).thread_name(name).enable_all().build()?;
     Ok(Box::leak(Box::new(runtime)).handle().clone())
 }
 

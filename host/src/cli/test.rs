@@ -231,7 +231,8 @@ async fn round_trips(plugin: Arc<Plugin>) -> Vec<Case> {
         let verdict = match fixture::check_round_trips(&plugin, hub).await {
             Ok(lines) if lines.is_empty() => Verdict::Passed,
             Ok(lines) => {
-                let cure = "Correct the conversion or narrow the schema. If a loss is intended, mark its path as lossy.";
+                let cure =
+                    "Correct the conversion or narrow the schema. If a loss is intended, mark its path as lossy.";
                 Verdict::Failed(lines.iter().map(|line| one_line(line)).chain([cure.into()]).collect())
             }
             Err(reason) => Verdict::Skipped(reason),

@@ -24,7 +24,9 @@ pub struct WebhookArgs {
 
 impl WebhookArgs {
     pub fn listen(self, has_service: bool) -> Result<Option<WebhookOptions>> {
-        let Self { webhook_listen: Some(address), webhook_url: url, webhook_secret: secret } = self else { return Ok(None) };
+        let Self { webhook_listen: Some(address), webhook_url: url, webhook_secret: secret } = self else {
+            return Ok(None);
+        };
         ensure!(
             has_service || url.is_some() || !address.ip().is_unspecified(),
             "the API server cannot call {address}: say how it reaches this machine with --webhook-url"

@@ -94,7 +94,10 @@ impl Collection<'_> {
     /// The same, with each object's `managedFields` in full.
     pub async fn managed_page(&self, next: Option<Next>) -> ApiResult<Page<Managed>> {
         self.page_of(next, |kind, item| {
-            Ok(Managed { object: parse(kind, item)?, fields: ManagedFields::of(item.get()).map_err(ApiError::unreadable)? })
+            Ok(Managed {
+                object: parse(kind, item)?,
+                fields: ManagedFields::of(item.get()).map_err(ApiError::unreadable)?,
+            })
         })
         .await
     }

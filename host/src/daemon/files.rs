@@ -238,7 +238,9 @@ impl PluginFile<'_> {
         let informers = Informers::new(cache, Scope::of_user(client.clone(), options.namespace.as_deref()));
         let prepare = async {
             self.installation.install(self.handler(&plugin, &informers)).await?;
-            anyhow::Ok(informers.watch_declared(&plugin.manifest, before.as_ref().map(|before| &*before.view.informers))?)
+            anyhow::Ok(
+                informers.watch_declared(&plugin.manifest, before.as_ref().map(|before| &*before.view.informers))?,
+            )
         };
         if let Err(error) = prepare.await {
             self.claims.lock().retain(|claimed, _| *claimed != name || before.is_some());

@@ -2,7 +2,12 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{admin::Admin, open_files, shared::Daemon, webhooks::{WebhookOptions, Webhooks}};
+use super::{
+    admin::Admin,
+    open_files,
+    shared::Daemon,
+    webhooks::{WebhookOptions, Webhooks},
+};
 use crate::{
     client::Client,
     cluster::{Cache, Events},
@@ -27,7 +32,11 @@ pub(crate) struct RunOptions {
 }
 
 impl Host {
-    pub(super) fn start(&self, reconcile_timeout: Option<Duration>, webhooks: Option<Arc<Webhooks>>) -> (Arc<Daemon>, Events) {
+    pub(super) fn start(
+        &self,
+        reconcile_timeout: Option<Duration>,
+        webhooks: Option<Arc<Webhooks>>,
+    ) -> (Arc<Daemon>, Events) {
         let (cache, events) = Cache::start(self.client.clone(), open_files::max_watches(), self.sandbox.shares());
         let daemon = Arc::new(Daemon {
             client: self.client.clone(),

@@ -43,7 +43,9 @@ impl Installation<'_> {
         if self.installs_crds && !manifest.hubs.is_empty() {
             let is_ours = |address: &Address| self.forces_crds || matches!(address, Address::Url(_));
             if let Some(name) = installer.redirect(is_ours).await? {
-                bail!("a host in the cluster converts {name}, and would lose it to this one: pass --skip-crds or --force-crds");
+                bail!(
+                    "a host in the cluster converts {name}, and would lose it to this one: pass --skip-crds or --force-crds"
+                );
             }
         }
         if self.installs_crds && !self.forces_crds {
@@ -51,7 +53,9 @@ impl Installation<'_> {
             if let Some(harm) = guard.harm().await?.summary() {
                 let cure = "add an API version that converts them, edit them, or pass --force-crds";
                 let version = &manifest.version;
-                return Err(anyhow!(Reason::Forbidden.because(format!("version {version} is held back {harm}: {cure}"))));
+                return Err(anyhow!(
+                    Reason::Forbidden.because(format!("version {version} is held back {harm}: {cure}"))
+                ));
             }
         }
         self.register(manifest, &endpoint).await?;
@@ -87,8 +91,10 @@ impl Installation<'_> {
             let served = client.resource(kind).await.map_err(|error| error.fault(format_args!("look up {kind}")))?;
             resources.extend(served.map(Arc::unwrap_or_clone));
         }
-        let (namespaces, host_namespace, name) = (&self.namespaces, &webhooks.host_namespace, configuration_name(&manifest.name));
-        register(client, &Registration { manifest, resources: &resources, namespaces, host_namespace, endpoint, name }).await
+        let (namespaces, host_namespace, name) =
+            (&self.namespaces, &webhooks.host_namespace, configuration_name(&manifest.name));
+        register(client, &Registration { manifest, resources: &resources, namespaces, host_namespace, endpoint, name })
+            .await
     }
 
     fn installer<'a>(&'a self, manifest: &'a Manifest, endpoint: &'a Endpoint) -> Installer<'a> {

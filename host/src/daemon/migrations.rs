@@ -31,7 +31,9 @@ impl Migrations {
         *self = Self { plugin: Some(plugin.clone()), task: JoinSet::new(), progress: progress.clone() };
         if !hubs.is_empty() {
             let (plugin, client) = (plugin.clone(), view.client().clone());
-            let run = async move { Migrator { client: &client, manifest: &plugin.manifest, progress: &progress }.run().await };
+            let run = async move {
+                Migrator { client: &client, manifest: &plugin.manifest, progress: &progress }.run().await
+            };
             self.task.spawn(run.in_current_span());
         }
     }

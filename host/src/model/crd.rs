@@ -105,7 +105,12 @@ pub fn check(crd: &Value) -> Result<(), String> {
 }
 
 /// Adds the host's marks and, if a controller keeps the kind's status, the conventional fields.
-pub(super) fn complete(crd: &Value, plugin: &str, status_writer: Option<&Controller>, conversion: Option<Value>) -> Value {
+pub(super) fn complete(
+    crd: &Value,
+    plugin: &str,
+    status_writer: Option<&Controller>,
+    conversion: Option<Value>,
+) -> Value {
     let mut spec = crd["spec"].as_object().cloned().unwrap_or_default();
     drop_nulls(&mut spec);
     spec.extend(conversion.map(|conversion| ("conversion".into(), conversion)));

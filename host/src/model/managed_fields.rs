@@ -92,7 +92,8 @@ impl ManagedFields {
             let fields = Some(entry.fields.present_in(object)).filter(|fields| !fields.is_empty());
             let fields = fields.unwrap_or_else(|| FieldSet::of(&["f:metadata", "f:name"]));
             let entry = Entry { api_version: api_version.into(), fields, ..entry };
-            let identity = |it: &Entry| [&it.manager, &it.operation, &it.subresource, &it.api_version].map(String::clone);
+            let identity =
+                |it: &Entry| [&it.manager, &it.operation, &it.subresource, &it.api_version].map(String::clone);
             match all.iter_mut().find(|other| identity(other) == identity(&entry)) {
                 Some(same) => same.fields = entry.fields.union(&same.fields),
                 None => all.push(entry),

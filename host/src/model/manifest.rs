@@ -208,7 +208,10 @@ impl Manifest {
                 return Err(format!("webhooks[{index}].name: {:?} is used twice; rename one", webhook.name()));
             }
             if self.defines(webhook.kind()) && !self.has_version(webhook.kind()) {
-                return Err(format!("webhooks[{index}].for: its CRD has no {}; name one of its versions", webhook.kind()));
+                return Err(format!(
+                    "webhooks[{index}].for: its CRD has no {}; name one of its versions",
+                    webhook.kind()
+                ));
             }
         }
         Ok(())

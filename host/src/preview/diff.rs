@@ -37,7 +37,8 @@ impl Preview {
         let mut endpoint = Endpoint::default();
         for hub in &manifest.hubs {
             let live = client.get(&crd::named(&hub.crd)).await.ok().flatten();
-            endpoint = live.and_then(|live| Endpoint::of_crd(&live.value(), &manifest.name)).map_or(endpoint, |it| it.0);
+            endpoint =
+                live.and_then(|live| Endpoint::of_crd(&live.value(), &manifest.name)).map_or(endpoint, |it| it.0);
         }
         for definition in manifest.crds_for(&endpoint) {
             let target = crd::target(&definition);

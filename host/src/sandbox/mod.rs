@@ -28,16 +28,16 @@ use async_trait::async_trait;
 use tokio::{runtime::Handle, sync::Semaphore};
 use wasmtime::component::{HasSelf, Linker};
 
-pub(crate) use self::{
-    lane::Reservation,
-    webhooks::{INTERFACE as WEBHOOKS, WebhookCall},
-};
 pub use self::{
     code_cache::sweep,
     compile::{COMPILE_COMMAND, compile_stdin},
     limits::Limits,
     output::{Level, Line},
     plugin::{Export, Plugin, Ran, Usage},
+};
+pub(crate) use self::{
+    lane::Reservation,
+    webhooks::{INTERFACE as WEBHOOKS, WebhookCall},
 };
 use crate::{
     memory::{Pool, Shares},

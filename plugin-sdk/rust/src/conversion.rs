@@ -134,7 +134,11 @@ mod tests {
             ("v3", json!({"spec": {"text": "x"}}), "invalid digit found in string"),
             ("v3", json!({"status": {"text": "x"}}), "invalid digit found in string"),
             ("v3", json!({"spec": {}}), "cannot use spec: missing field `text`"),
-            ("v2", json!({}), "no function converts Count from example.com/v1 to example.com/v2: add one with `version`"),
+            (
+                "v2",
+                json!({}),
+                "no function converts Count from example.com/v1 to example.com/v2: add one with `version`",
+            ),
         ] {
             assert_eq!(convert("v1", to, object), Err(message.into()));
         }

@@ -21,7 +21,8 @@ pub(crate) fn repeat(before: &Value, after: &Value, target: &mut Value) {
             let before = before.as_array().map_or(&[][..], Vec::as_slice);
             let item = |(item, origin): (&Value, Option<usize>)| {
                 let origin = origin.filter(|&at| stored.get(at).is_some_and(|found| came_from(&before[at], found)));
-                let (was, mut found) = origin.map_or((&Value::Null, Value::Null), |at| (&before[at], stored[at].take()));
+                let (was, mut found) =
+                    origin.map_or((&Value::Null, Value::Null), |at| (&before[at], stored[at].take()));
                 repeat(was, item, &mut found);
                 found
             };
@@ -66,7 +67,8 @@ mod tests {
 
     #[test]
     fn only_what_was_edited_changes() {
-        let before = json!({"default": 1, "ratio": 2.0, "set": null, "unset": 1, "inner": {"a": 1, "b": 1}, "new": null});
+        let before =
+            json!({"default": 1, "ratio": 2.0, "set": null, "unset": 1, "inner": {"a": 1, "b": 1}, "new": null});
         let after =
             json!({"default": 1, "ratio": 2.0, "set": 1, "unset": null, "inner": {"a": 2, "b": 1}, "new": {"a": null}});
         assert_eq!(

@@ -41,7 +41,10 @@ fn errors_and_warnings_are_collected_and_an_early_end_refuses() {
 #[test]
 fn an_old_object_that_does_not_fit_can_be_repaired() {
     let given = Given::spec(json!({"port": 80}));
-    assert_eq!(given.clone().old_spec(json!({"port": 81})).validate(fixed_port).errors, ["spec.port: it cannot change"]);
+    assert_eq!(
+        given.clone().old_spec(json!({"port": 81})).validate(fixed_port).errors,
+        ["spec.port: it cannot change"]
+    );
     assert!(given.old_spec(json!({"port": "http"})).validate(fixed_port).errors.is_empty());
 }
 

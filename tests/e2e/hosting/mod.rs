@@ -11,6 +11,7 @@ mod outages;
 mod stopping;
 mod terminating;
 mod upgrades;
+mod webhooks;
 
 use std::{
     fs,

@@ -15,6 +15,8 @@ use tokio::runtime::Runtime;
 use super::{project, text};
 
 pub static CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(Cluster::start);
+/// Apart, since a kind that no host converts any more can hold up the garbage collector.
+pub static WEBHOOK_CLUSTER: LazyLock<Arc<Cluster>> = LazyLock::new(Cluster::start);
 
 pub struct Cluster {
     pub folder: PathBuf,
@@ -55,7 +57,11 @@ impl Cluster {
     }
 
     pub fn send(&self, method: &str, path: &str, body: String) -> Result<String, (u16, String)> {
-        let content = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let (method, content) = match method {
+            "PATCH" => (method, "application/merge-patch+json"),
+            "APPLY" => ("PATCH", "application/apply-patch+yaml"),
+            _ => (method, "application/json"),
+        };
         let request = http::Request::builder()
             .method(method)
             .uri(path)

@@ -1,6 +1,7 @@
 //! One test's corner of the cluster: a namespace, and a user whose requests the audit log tells apart.
 
 mod audit;
+mod balancer;
 mod call;
 mod caller;
 mod cluster;
@@ -15,7 +16,9 @@ mod requests;
 mod server;
 mod snapshot;
 mod usage;
+mod versioned;
 pub mod wasm;
+mod webhook_client;
 mod webhooks;
 
 use std::{
@@ -35,9 +38,10 @@ use tempfile::TempDir;
 
 use self::host::Probe;
 pub use self::{
+    balancer::Balancer,
     call::Call,
     caller::caller,
-    cluster::{CLUSTER, Cluster},
+    cluster::{CLUSTER, Cluster, WEBHOOK_CLUSTER},
     gate::Gate,
     gitea::Gitea,
     host::{Host, isolated, peapod},
@@ -48,6 +52,8 @@ pub use self::{
     server::{Server, exchange, free_address, reply},
     snapshot::{Snapshot, await_equal, forget},
     usage::{Usage, assert_level},
+    versioned::{judged, texts},
+    webhook_client::WebhookClient,
 };
 
 /// Only a failing test waits this long.

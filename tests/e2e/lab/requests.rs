@@ -18,6 +18,11 @@ impl Lab {
         self.try_create(&object).unwrap()
     }
 
+    /// By server-side apply, without force.
+    pub fn apply(&self, object: &Value, manager: &str) -> Result<Value, (u16, String)> {
+        self.cluster.request("APPLY", &format!("{}?fieldManager={manager}", self.path(object)), object)
+    }
+
     /// Null if it does not exist.
     pub fn get(&self, object: &Value) -> Value {
         match self.cluster.request("GET", &self.path(object), &Value::Null) {

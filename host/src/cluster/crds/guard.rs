@@ -54,7 +54,8 @@ impl Harm {
     pub fn summary(&self) -> Option<String> {
         let shown = &self.findings[..self.findings.len().min(FINDINGS_IN_A_MESSAGE)];
         let more = Some(self.objects - shown.len()).filter(|more| *more > 0).map(|more| format!("; and {more} more"));
-        (self.objects > 0).then(|| format!("for the sake of stored objects ({}{})", shown.join("; "), more.unwrap_or_default()))
+        (self.objects > 0)
+            .then(|| format!("for the sake of stored objects ({}{})", shown.join("; "), more.unwrap_or_default()))
     }
 }
 
@@ -89,18 +90,31 @@ impl Guard<'_> {
             // The server refuses to drop a version that is stored, and one that is not has no values of its own.
             manifest.has_version(&from.kind).then_some(())?;
             let is_read_as = |to: &Resource| {
-                to.kind == from.kind || (!has_hub && !is_converted(definition) && (is_used(to) || stored_next.contains(&to.kind)))
+                to.kind == from.kind
+                    || (!has_hub && !is_converted(definition) && (is_used(to) || stored_next.contains(&to.kind)))
             };
-            let narrower = crd::versions(definition).filter(|(to, new)| is_read_as(to) && !schema::widens(old_schema, new));
+            let narrower =
+                crd::versions(definition).filter(|(to, new)| is_read_as(to) && !schema::widens(old_schema, new));
             let new_schemas = Vec::from_iter(narrower.map(|(_, schema)| schema.clone()));
             let converts = has_hub && self.is_new_code;
             let (plugin, old_schema) = (self.plugin.clone(), old_schema.clone());
-            (converts || !new_schemas.is_empty()).then(|| Change { plugin, from: from.into(), old_schema, new_schemas, converts })
+            (converts || !new_schemas.is_empty()).then(|| Change {
+                plugin,
+                from: from.into(),
+                old_schema,
+                new_schemas,
+                converts,
+            })
         };
         served.into_iter().filter(|(from, _)| none_does || holds_values(from)).filter_map(change).collect()
     }
 
-    async fn look(&self, change: Arc<Change>, harmed: &mut HashSet<Key>, findings: &mut Vec<String>) -> Result<(), Fault> {
+    async fn look(
+        &self,
+        change: Arc<Change>,
+        harmed: &mut HashSet<Key>,
+        findings: &mut Vec<String>,
+    ) -> Result<(), Fault> {
         let kind = &change.from.kind;
         let unseen = |error: ApiError| error.fault(format_args!("check the stored {kind} objects"));
         let objects = Objects { client: self.client, resource: &change.from, namespaces: self.namespaces };

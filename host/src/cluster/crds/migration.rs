@@ -87,14 +87,21 @@ impl Migrator<'_> {
             let Some(now) = read().await?.filter(|now| now.generation == live.generation) else { continue };
             let mut patch = metadata_patch(&now, json!({}));
             patch["status"] = json!({"storedVersions": stored_versions});
-            let written = self.client.write(&target, Request::Merge(&patch), Write::by(&manager).to(Part::Status)).await;
+            let written =
+                self.client.write(&target, Request::Merge(&patch), Write::by(&manager).to(Part::Status)).await;
             written.map_err(|error| error.fault(format_args!("update the status of {target}")))?;
             info!("every {} is stored as {}", stored.kind.name, stored.kind.version());
         }
         Ok(())
     }
 
-    async fn rewrite_all(&self, live: &Object, definition: &Value, stored: Resource, manager: &str) -> Result<(), Fault> {
+    async fn rewrite_all(
+        &self,
+        live: &Object,
+        definition: &Value,
+        stored: Resource,
+        manager: &str,
+    ) -> Result<(), Fault> {
         let (name, storage_version) = (&*live.key.name, stored.kind.version().to_owned());
         let served = Vec::from_iter(crd::versions_that_are(definition, "served").map(|(resource, _)| resource));
         let resource = Arc::new(served.first().filter(|_| !served.contains(&stored)).cloned().unwrap_or(stored));

@@ -151,7 +151,8 @@ fn refused(target: &Target, error: &ApiError) -> Fault {
             "{fault}; update it with the tool that installed it, and pass --skip-crds (crds: skip in a Plugin)"
         )),
         ErrorKind::Invalid if error.causes.iter().any(|cause| cause.field.starts_with("status.storedVersions")) => {
-            let cure = "keep that version and convert it, until a storage migration has taken it off status.storedVersions";
+            let cure =
+                "keep that version and convert it, until a storage migration has taken it off status.storedVersions";
             Reason::NotServed.because(format!("{target} would drop a version that objects may be stored in: {cure}"))
         }
         ErrorKind::Invalid if error.code == Some(422) => {

@@ -42,7 +42,8 @@ impl<'a> Objects<'a> {
     pub async fn patch_metadata(&self, object: &Object, metadata: Value, manager: &str) -> ApiResult<()> {
         let next = Instant::now() + PACE;
         let target = Target { resource: self.resource.clone(), key: object.key.clone() };
-        let written = self.client.write(&target, Request::Merge(&metadata_patch(object, metadata)), Write::by(manager)).await;
+        let written =
+            self.client.write(&target, Request::Merge(&metadata_patch(object, metadata)), Write::by(manager)).await;
         sleep_until(next).await;
         written.map(drop).or_else(|error| if error.is_conflict() || error.is_not_found() { Ok(()) } else { Err(error) })
     }

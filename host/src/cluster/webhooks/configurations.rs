@@ -19,7 +19,9 @@ pub async fn register(client: &Client, registration: &Registration<'_>) -> Resul
     for (stage, configuration) in registration.configurations() {
         let target = Registration::target(&registration.name, stage);
         let written = match &configuration {
-            Some(body) => client.write(&target, Request::Apply { body, force: true }, Write::by(MANAGER)).await.map(drop),
+            Some(body) => {
+                client.write(&target, Request::Apply { body, force: true }, Write::by(MANAGER)).await.map(drop)
+            }
             None => delete(client, &target).await,
         };
         written.map_err(|error| error.fault(format_args!("register {target}")))?;
@@ -36,7 +38,9 @@ pub async fn unregister(client: &Client, name: &str) -> Result<(), Fault> {
 
 async fn delete(client: &Client, target: &Target) -> ApiResult<()> {
     if let Some(live) = client.get(target).await? {
-        optional(client.write(target, Request::Delete { uid: &live.uid, grace_seconds: None }, Write::by(MANAGER)).await)?;
+        optional(
+            client.write(target, Request::Delete { uid: &live.uid, grace_seconds: None }, Write::by(MANAGER)).await,
+        )?;
     }
     Ok(())
 }
@@ -54,7 +58,9 @@ pub async fn check_registration(client: &Client, registration: &Registration<'_>
             let Some(found) = found.filter(|found| leads_here(wanted, found)) else {
                 return Ok(Some(format!("{target} lacks the webhook {} as this host serves it", wanted["name"])));
             };
-            if Endpoint::parse(&found["clientConfig"]).is_none_or(|(given, _)| !registration.endpoint.is_reached_by(&given)) {
+            if Endpoint::parse(&found["clientConfig"])
+                .is_none_or(|(given, _)| !registration.endpoint.is_reached_by(&given))
+            {
                 found["clientConfig"]["caBundle"] = wanted["clientConfig"]["caBundle"].clone();
                 lacks_authority = true;
             }
@@ -68,7 +74,8 @@ pub async fn check_registration(client: &Client, registration: &Registration<'_>
 
 /// Selectors, timeouts and the failure policy are the administrator's to change.
 fn leads_here(wanted: &Value, live: &Value) -> bool {
-    let place = |webhook: &Value| Endpoint::parse(&webhook["clientConfig"]).map(|(endpoint, path)| (endpoint.address, path));
+    let place =
+        |webhook: &Value| Endpoint::parse(&webhook["clientConfig"]).map(|(endpoint, path)| (endpoint.address, path));
     place(wanted) == place(live) && agrees(&wanted["rules"], &live["rules"])
 }
 

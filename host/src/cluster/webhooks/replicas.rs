@@ -1,10 +1,6 @@
 //! The replicas of a shard that answer webhooks. Each keeps a Lease, which names the pending versions that it has loaded.
 
-use std::{
-    collections::BTreeMap,
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -30,7 +26,13 @@ impl Replicas {
     pub fn new(client: Client, namespace: &str, shard: Option<&str>, duration: Duration) -> Self {
         let resource = Resource::guess(&Kind::new("coordination.k8s.io/v1", "Lease")).into();
         let key = Key::new(Some(namespace), &format!("peapod-replica-{:016x}", rand::random::<u64>()));
-        Self { client, own: Target { resource, key }, identity: identity(), shard: shard.unwrap_or_default().into(), duration }
+        Self {
+            client,
+            own: Target { resource, key },
+            identity: identity(),
+            shard: shard.unwrap_or_default().into(),
+            duration,
+        }
     }
 
     /// `loaded` has a digest for each plugin's name.
@@ -69,7 +71,8 @@ impl Replicas {
     /// It deletes the Leases of the dead. A wrong clock can only shorten a wait, or lengthen it.
     pub async fn living(&self) -> ApiResult<Vec<Arc<Object>>> {
         let (namespace, selector) = (self.own.key.namespace.as_deref(), &format!("{}={}", marks::SHARD, self.shard));
-        let leases = Collection { client: &self.client, resource: &self.own.resource, namespace, selector, has_bodies: true };
+        let leases =
+            Collection { client: &self.client, resource: &self.own.resource, namespace, selector, has_bodies: true };
         let mut living = Vec::new();
         for lease in leases.page(None).await?.objects {
             match lease.metadata().annotations.contains_key(marks::LOADED) {

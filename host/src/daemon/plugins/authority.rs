@@ -49,14 +49,16 @@ impl Follower<'_> {
             secret => secret.map_err(|not_ready| anyhow::anyhow!(not_ready.message))?["data"].take(),
         };
         let text = |key: &str| {
-            let text = decode(&data[key]).and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.is_empty());
+            let text =
+                decode(&data[key]).and_then(|bytes| String::from_utf8(bytes).ok()).filter(|text| !text.is_empty());
             text.with_context(|| format!("the Secret {name} has no {key}: add it, in PEM"))
         };
         let authority = text("ca.crt")?;
         if data != self.data {
             let config = match self.supplied {
                 Some(_) => server_config(&text("tls.crt")?, &text("tls.key")?),
-                None => Authority { certificate: authority.clone(), key: text("ca.key")? }.issue(&self.webhooks.address.host()),
+                None => Authority { certificate: authority.clone(), key: text("ca.key")? }
+                    .issue(&self.webhooks.address.host()),
             };
             self.webhooks.set_credentials(authority.clone(), config.with_context(|| format!("the Secret {name}"))?);
             self.data = data;
@@ -83,7 +85,13 @@ impl Follower<'_> {
         let target = self.context.informers.in_namespace(kind, SHARED_NAME);
         let mut body = json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": SHARED_NAME}, "data": data});
         version.iter().for_each(|version| body["metadata"]["resourceVersion"] = (*version).into());
-        match self.context.daemon.client.write(&target, Request::Apply { body: &body, force: true }, Write::by("peapod")).await {
+        match self
+            .context
+            .daemon
+            .client
+            .write(&target, Request::Apply { body: &body, force: true }, Write::by("peapod"))
+            .await
+        {
             Err(error) if !error.is_conflict() => Err(error.fault(format_args!("write {target}")).into()),
             _ => Ok(()),
         }

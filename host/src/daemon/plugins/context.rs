@@ -44,7 +44,8 @@ impl Context {
     pub fn new(daemon: Arc<Daemon>, options: Options, informers: HostInformers, namespace: &str) -> Arc<Self> {
         let loads = || Loads { permits: Semaphore::new(LOADS_AT_ONCE), room: Room::new(daemon.sandbox.shares()) };
         let (new_loads, known_loads) = (loads(), loads());
-        let replicas = Replicas::new(daemon.client.clone(), namespace, options.shard.as_deref(), options.lease_duration);
+        let replicas =
+            Replicas::new(daemon.client.clone(), namespace, options.shard.as_deref(), options.lease_duration);
         Arc::new(Self { daemon, options, informers, replicas, new_loads, known_loads })
     }
 }

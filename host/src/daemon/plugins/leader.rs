@@ -51,14 +51,21 @@ impl Leader {
         let cure = "set webhooks.enabled in the chart, or pass --webhook-listen";
         match &self.context.daemon.webhooks {
             _ if !revision.plugin.manifest.has_webhooks() => Ok(Endpoint::default()),
-            None => Err(Reason::WebhooksDisabled.because(format!("it has webhooks, and this host serves none: {cure}"))),
+            None => {
+                Err(Reason::WebhooksDisabled.because(format!("it has webhooks, and this host serves none: {cure}")))
+            }
             Some(webhooks) => webhooks.endpoint().ok_or_else(|| {
                 Reason::DependencyMissing.because("the host has no certificate for its webhooks yet: see its log")
             }),
         }
     }
 
-    pub fn installer<'a>(&'a self, revision: &'a Revision, client: &'a Client, endpoint: &'a Endpoint) -> Installer<'a> {
+    pub fn installer<'a>(
+        &'a self,
+        revision: &'a Revision,
+        client: &'a Client,
+        endpoint: &'a Endpoint,
+    ) -> Installer<'a> {
         let (manifest, namespaces) = (&revision.plugin.manifest, &revision.scope.namespaces);
         Installer { cache: &self.context.daemon.cache, client, manifest, endpoint, namespaces }
     }

@@ -35,7 +35,11 @@ impl Registered {
             return leader.endpoint(revision).map(drop);
         };
         let endpoint = leader.endpoint(revision)?;
-        if self.0.as_ref().is_some_and(|it| Arc::ptr_eq(&it.0, revision) && it.1 == endpoint && it.2.elapsed() < RECHECK) {
+        if self
+            .0
+            .as_ref()
+            .is_some_and(|it| Arc::ptr_eq(&it.0, revision) && it.1 == endpoint && it.2.elapsed() < RECHECK)
+        {
             return Ok(());
         }
         let unregistered = |what: String, flags: &str| {
@@ -73,7 +77,9 @@ pub(super) fn is_held(plugin: &Object) -> bool {
 /// Adds or lifts the finalizer that keeps a Plugin while its kinds need it.
 pub(super) async fn hold(leader: &Leader, name: &str, is_needed: bool) -> Result<(), NotReady> {
     let informers = &leader.context.informers;
-    let Some(plugin) = informers.in_any_shard(name).filter(|plugin| is_held(plugin) != is_needed) else { return Ok(()) };
+    let Some(plugin) = informers.in_any_shard(name).filter(|plugin| is_held(plugin) != is_needed) else {
+        return Ok(());
+    };
     let mut finalizers = plugin.metadata().finalizers;
     finalizers.retain(|finalizer| finalizer != marks::CONVERSION);
     finalizers.extend(is_needed.then(|| marks::CONVERSION.into()));

@@ -8,7 +8,11 @@ use std::{
     time::Duration,
 };
 
-use tokio::{sync::{Mutex, watch}, task::JoinSet, time::timeout};
+use tokio::{
+    sync::{Mutex, watch},
+    task::JoinSet,
+    time::timeout,
+};
 
 use super::{
     context::Context,
@@ -55,7 +59,13 @@ struct Entry {
 
 impl Registry {
     pub fn new(context: Arc<Context>, admin: Arc<Admin>) -> Arc<Self> {
-        Arc::new(Self { context, staged: watch::Sender::default(), admin, entries: Lock::default(), pending: Lock::default() })
+        Arc::new(Self {
+            context,
+            staged: watch::Sender::default(),
+            admin,
+            entries: Lock::default(),
+            pending: Lock::default(),
+        })
     }
 
     /// What the Plugin's status names now, loaded if need be. `None` if it names nothing, or if the Plugin is
@@ -147,7 +157,8 @@ impl Registry {
         self.mark_ready(&name);
         if let Some(webhooks) = &daemon.webhooks {
             // The API server calls this shard until the CRDs and the configurations name the next.
-            let has_moved = |plugin: Arc<Object>| !informers.is_in_shard(&plugin) && Status::of(&plugin).webhooks.is_some();
+            let has_moved =
+                |plugin: Arc<Object>| !informers.is_in_shard(&plugin) && Status::of(&plugin).webhooks.is_some();
             while informers.in_any_shard(&name).is_some_and(has_moved) && changes.changed().await.is_ok() {}
             if informers.wanted(&name).is_none() {
                 webhooks.routes.remove(&name);

@@ -8,17 +8,22 @@ use tracing::{info, warn};
 
 use super::{
     authority,
-    presence,
     context::{Context, Options},
     host_informers::{ACCOUNT_PREFIX, HostInformers},
     leader::Leader,
+    presence,
     reconciler::Reconciler,
     registry::Registry,
     tasks::one_for_each_plugin,
 };
 use crate::{
     cluster::Election,
-    daemon::{admin::Admin, dispatch, host::{Host, RunOptions}, webhooks::Webhooks},
+    daemon::{
+        admin::Admin,
+        dispatch,
+        host::{Host, RunOptions},
+        webhooks::Webhooks,
+    },
     model::webhooks::Address,
 };
 

@@ -37,7 +37,9 @@ impl Router {
             Some(Handler { plugin: revision.plugin.clone(), view: View::of(informers).into(), settings })
         };
         match current {
-            Ok(Some(Loaded { revision, informers })) => webhooks.routes.set_current(name, handler(revision, informers.clone()).await),
+            Ok(Some(Loaded { revision, informers })) => {
+                webhooks.routes.set_current(name, handler(revision, informers.clone()).await)
+            }
             Ok(None) => webhooks.routes.set_current(name, None),
             Err(_) => {}
         }

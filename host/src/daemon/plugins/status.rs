@@ -119,7 +119,8 @@ impl Status {
     }
 
     pub fn set_pending(&mut self, pending: Option<&Applied>) {
-        self.pending = pending.map(|Applied { spec, digest }| Pending { digest: digest.to_string(), spec: spec.clone() });
+        self.pending =
+            pending.map(|Applied { spec, digest }| Pending { digest: digest.to_string(), spec: spec.clone() });
     }
 
     pub fn set_applied(&mut self, applied: &Applied, manifest: &Manifest) {

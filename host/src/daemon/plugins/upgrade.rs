@@ -1,6 +1,9 @@
 //! Takes a new spec through every check, and then names it in the status.
 
-use std::{sync::Arc, time::{Duration, Instant}};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::time::sleep;
 
@@ -166,7 +169,8 @@ impl Upgrade {
             }
             if waiting.elapsed() > LOADED_WITHIN {
                 let (version, lacking) = (&next.plugin.manifest.version, lacking.join(", "));
-                let message = format!("version {version} is not loaded yet by {lacking}: if that lasts, see their logs");
+                let message =
+                    format!("version {version} is not loaded yet by {lacking}: if that lasts, see their logs");
                 return Err(Reason::WaitingForReplicas.because(message));
             }
             sleep(LOADED_WITHIN / 10).await;

@@ -51,6 +51,7 @@ pub fn server_config(chain: &str, key: &str) -> Result<ServerConfig> {
     let chain = CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<Vec<_>, _>>().ok();
     let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).ok();
     let (chain, key) = chain.zip(key).context("its certificate or its key is not PEM")?;
+    #[expect(deprecated, reason = "ring lacks post-quantum ciphers, but it is the provider that the host has")]
     let builder = ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
     Ok(builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?)
 }

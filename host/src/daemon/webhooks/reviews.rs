@@ -101,7 +101,13 @@ pub async fn conversion(route: &Route, digest: Option<&str>, body: &[u8]) -> Res
     Ok(Reviewed { review: envelope("apiextensions.k8s.io/v1", "ConversionReview", response), answer, failure })
 }
 
-pub async fn admission(route: &Route, stage: Stage, name: &str, host_namespace: &str, body: &[u8]) -> Result<Reviewed, Failure> {
+pub async fn admission(
+    route: &Route,
+    stage: Stage,
+    name: &str,
+    host_namespace: &str,
+    body: &[u8],
+) -> Result<Reviewed, Failure> {
     let (uid, request) = admission_request(body)?;
     let handler = route.admitter(&request.kind);
     let verdict = match handler.and_then(|handler| Some((handler, handler.webhook(stage, name)?))) {
@@ -114,9 +120,13 @@ pub async fn admission(route: &Route, stage: Stage, name: &str, host_namespace: 
     };
     let mut response = json!({"warnings": verdict.warnings});
     if let Some(message) = verdict.refusal() {
-        let causes = verdict.errors.iter().map(|it| json!({"reason": "FieldValueInvalid", "field": it.field, "message": it.message}));
+        let causes = verdict
+            .errors
+            .iter()
+            .map(|it| json!({"reason": "FieldValueInvalid", "field": it.field, "message": it.message}));
         let (kind, name) = (&request.kind, key_of(&request.object).name);
-        let details = json!({"group": kind.group(), "kind": *kind.name, "name": *name, "causes": Value::from_iter(causes)});
+        let details =
+            json!({"group": kind.group(), "kind": *kind.name, "name": *name, "causes": Value::from_iter(causes)});
         // kubectl shows the causes of an invalid object, and nothing else.
         response["status"] = match verdict.errors.iter().all(|error| !error.field.is_empty()) {
             true => json!({"code": 422, "reason": "Invalid", "message": message, "details": details}),
@@ -139,7 +149,8 @@ pub fn managed_fields(route: &Route, body: &[u8]) -> Result<Reviewed, Failure> {
     let message = "this write would erase the object's managedFields, as happens when a conversion fails: try again. \
         To clear them on purpose, leave one entry";
     // Clients try again by themselves after this.
-    let status = json!({"code": 503, "reason": "ServiceUnavailable", "message": message, "details": {"retryAfterSeconds": 1}});
+    let status =
+        json!({"code": 503, "reason": "ServiceUnavailable", "message": message, "details": {"retryAfterSeconds": 1}});
     Ok(admitted(uid, json!({"status": status})))
 }
 
@@ -155,7 +166,10 @@ async fn judge(
         return Ok(Verdict::default());
     }
     let failed = |cause: &str| {
-        (StatusCode::INTERNAL_SERVER_ERROR, cut(&format!("{} cannot judge {} {key}: {cause}", manifest.name, kind.name), 2000))
+        (
+            StatusCode::INTERNAL_SERVER_ERROR,
+            cut(&format!("{} cannot judge {} {key}: {cause}", manifest.name, kind.name), 2000),
+        )
     };
     let outside = Arc::new(OnlySettings(settings.clone().map_err(|cause| failed(&cause))?));
     let world = Arc::new(LiveWorld { feeds: view.clone(), on_read: |_: &Read| {} });
@@ -212,7 +226,13 @@ impl Outside for OnlySettings {
         Err(HttpFailure::Denied("a webhook sends nothing".into()))
     }
 
-    async fn store_journal(&self, _: &Owner, _: &Permitted<Target>, _: &Object, _: Option<String>) -> Result<Arc<Object>, Fault> {
+    async fn store_journal(
+        &self,
+        _: &Owner,
+        _: &Permitted<Target>,
+        _: &Object,
+        _: Option<String>,
+    ) -> Result<Arc<Object>, Fault> {
         Err(Reason::Denied.because("a webhook has no journal"))
     }
 }

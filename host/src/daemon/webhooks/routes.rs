@@ -63,7 +63,11 @@ impl Shared {
     fn new(plugin: &str, shares: Shares) -> prometheus::Result<Arc<Self>> {
         let limit = || Limit {
             requests: Semaphore::new(REQUESTS_AT_ONCE),
-            bytes: Quota::new(Some(shares.webhooks / 4).filter(|bytes| *bytes > 0).map_or(BYTES_AT_ONCE, |bytes| bytes.min(BYTES_AT_ONCE))),
+            bytes: Quota::new(
+                Some(shares.webhooks / 4)
+                    .filter(|bytes| *bytes > 0)
+                    .map_or(BYTES_AT_ONCE, |bytes| bytes.min(BYTES_AT_ONCE)),
+            ),
         };
         let metrics = Metrics::new(plugin)?;
         Ok(Arc::new(Self { conversions: limit(), admissions: limit(), metrics, logged: Lock::default() }))
@@ -80,7 +84,8 @@ impl Routes {
     pub fn set_current(&self, name: &str, handler: Option<Handler>) {
         self.change(name, handler, |route, handler| {
             let before = std::mem::replace(&mut route.current, handler).map(|before| before.plugin.clone());
-            let is_replaced = |before: &Arc<Plugin>| route.current.as_ref().is_none_or(|now| now.plugin.digest != before.digest);
+            let is_replaced =
+                |before: &Arc<Plugin>| route.current.as_ref().is_none_or(|now| now.plugin.digest != before.digest);
             route.previous = before.filter(is_replaced).or(route.previous.take());
         });
     }
@@ -126,7 +131,11 @@ impl Handler {
 
     /// The index of a webhook that has this function.
     pub fn webhook(&self, stage: Stage, name: &str) -> Option<usize> {
-        self.plugin.manifest.webhooks.iter().position(|webhook| webhook.name() == name && webhook.stages().contains(&stage))
+        self.plugin
+            .manifest
+            .webhooks
+            .iter()
+            .position(|webhook| webhook.name() == name && webhook.stages().contains(&stage))
     }
 }
 
@@ -135,7 +144,9 @@ impl Route {
     pub fn converter(&self, kind: &Kind, digest: Option<&str>) -> Option<&Arc<Plugin>> {
         let all = || self.handlers().map(|handler| &handler.plugin).chain(&self.previous);
         let exact = all().find(|plugin| plugin.manifest.hub(kind).is_some_and(|hub| Some(&*hub.digest) == digest));
-        exact.or_else(|| all().find(|plugin| plugin.manifest.hub(kind).is_some_and(|hub| hub.schema(&kind.api_version).is_some())))
+        exact.or_else(|| {
+            all().find(|plugin| plugin.manifest.hub(kind).is_some_and(|hub| hub.schema(&kind.api_version).is_some()))
+        })
     }
 
     /// The version in service, unless the request is in a version of a kind that only the pending one has.

@@ -125,12 +125,18 @@ fn not_loaded(plugin: &str) -> String {
     format!("Peapod has not loaded the plugin {}: {cure}", cut(plugin, 63))
 }
 
-async fn review(webhooks: &Webhooks, route: &Route, function: Function<'_>, body: Incoming) -> Result<Reviewed, Failure> {
+async fn review(
+    webhooks: &Webhooks,
+    route: &Route,
+    function: Function<'_>,
+    body: Incoming,
+) -> Result<Reviewed, Failure> {
     let (limit, deadline) = match function {
         Function::Convert { .. } => (&route.shared.conversions, CONVERSION),
         _ => (&route.shared.admissions, ADMISSION),
     };
-    let busy = |_| (StatusCode::TOO_MANY_REQUESTS, "too many requests are waiting for the plugin: try again".to_owned());
+    let busy =
+        |_| (StatusCode::TOO_MANY_REQUESTS, "too many requests are waiting for the plugin: try again".to_owned());
     let _place = limit.requests.try_acquire().map_err(busy)?;
     let reviewed = async {
         let bytes = body.size_hint().upper().map_or(BODY_BYTES, |bytes| bytes.try_into().unwrap_or(usize::MAX));
@@ -141,7 +147,9 @@ async fn review(webhooks: &Webhooks, route: &Route, function: Function<'_>, body
         let body: Bytes = Limited::new(body, BODY_BYTES).collect().await.map_err(|_| too_large())?.to_bytes();
         match function {
             Function::Convert { digest } => reviews::conversion(route, digest, &body).await,
-            Function::Admit(stage, name) => reviews::admission(route, stage, name, &webhooks.host_namespace, &body).await,
+            Function::Admit(stage, name) => {
+                reviews::admission(route, stage, name, &webhooks.host_namespace, &body).await
+            }
             Function::ManagedFields => reviews::managed_fields(route, &body),
         }
     };
@@ -164,7 +172,9 @@ fn conclude(
     let label = match (route, function) {
         (Some(_), Function::Convert { .. }) => "convert".into(),
         (Some(_), Function::ManagedFields) => "managed-fields".into(),
-        (Some(route), Function::Admit(stage, name)) if route.knows(stage, name) => format!("{}/{name}", stage.function()),
+        (Some(route), Function::Admit(stage, name)) if route.knows(stage, name) => {
+            format!("{}/{name}", stage.function())
+        }
         _ => UNKNOWN.into(),
     };
     let (answer, failure) = match &result {

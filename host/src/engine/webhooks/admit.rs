@@ -84,7 +84,9 @@ impl Admission<'_> {
         }
         match self.call(request, log).await {
             // Mutation comes before the schema, whose refusal says more than a plugin's failure to read the object.
-            Err(fault) if self.stage == Stage::Mutate && (fault.reason == Reason::Rejected || self.is_invalid(request)) => {
+            Err(fault)
+                if self.stage == Stage::Mutate && (fault.reason == Reason::Rejected || self.is_invalid(request)) =>
+            {
                 Ok(Verdict::default())
             }
             Err(fault) if fault.reason == Reason::Rejected => Ok(Verdict::refusing(one_line(&fault.message))),
@@ -112,7 +114,8 @@ impl Admission<'_> {
     fn is_invalid(&self, request: &AdmissionRequest) -> bool {
         let definitions = self.plugin.manifest.completed_crds();
         let mut versions = definitions.iter().flat_map(crd::versions);
-        versions.any(|(resource, schema)| resource.kind == request.kind && schema::check(schema, &request.object).is_err())
+        versions
+            .any(|(resource, schema)| resource.kind == request.kind && schema::check(schema, &request.object).is_err())
     }
 
     async fn call(&self, request: &AdmissionRequest, log: &mut Vec<Line>) -> Result<Verdict, Fault> {
@@ -150,7 +153,8 @@ impl Admission<'_> {
         if let Some(edits) = edits.filter(|edits| *edits != json!({})) {
             merge_patch(&mut whole, &edits);
             let mutated = convert(plugin, whole, &request.kind, log).await;
-            verdict.object = Some(mutated.map_err(|fault| Reason::InvalidPlan.because(format!("after mutate, {fault}")))?);
+            verdict.object =
+                Some(mutated.map_err(|fault| Reason::InvalidPlan.because(format!("after mutate, {fault}")))?);
         }
         Ok(verdict)
     }
@@ -170,9 +174,12 @@ impl Admission<'_> {
     }
 
     fn parse(&self, answer: &str) -> Result<Verdict, Fault> {
-        let invalid = |why: &str| Reason::InvalidPlan.because(format!("{} answered badly: {why}", self.stage.function()));
+        let invalid =
+            |why: &str| Reason::InvalidPlan.because(format!("{} answered badly: {why}", self.stage.function()));
         match json::parse::<Verdict>(answer).map_err(|error| invalid(&error))? {
-            Verdict { object: Some(_), .. } if self.stage == Stage::Validate => Err(invalid("only mutate may change the object")),
+            Verdict { object: Some(_), .. } if self.stage == Stage::Validate => {
+                Err(invalid("only mutate may change the object"))
+            }
             Verdict { object: Some(object), .. } if !object.is_object() => Err(invalid("object: it is not an object")),
             verdict => Ok(verdict),
         }

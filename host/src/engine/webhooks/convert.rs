@@ -202,7 +202,8 @@ impl<'a, F: Function> Converter<'a, F> {
 
         let metadata = object_at(&mut rest, "metadata");
         let preserved = Preserved::take(object_at(metadata, "annotations"));
-        let shown = ["annotations", "labels", "name", "namespace"].map(|name| Some((name, metadata.get(name)?.clone())));
+        let shown =
+            ["annotations", "labels", "name", "namespace"].map(|name| Some((name, metadata.get(name)?.clone())));
         self.metadata = shown.into_iter().flatten().collect();
         Ok((Body { api_version, fields }, rest, preserved))
     }

@@ -21,7 +21,8 @@ pub async fn round_trips(
     lossy: &[String],
 ) -> Result<Option<String>, Fault> {
     let mut lost = Converter::start(plugin, hub).await.losses(object.clone()).await?;
-    let is_within = |path: &str, outer: &str| path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    let is_within =
+        |path: &str, outer: &str| path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     lost.retain(|path| !lossy.iter().any(|outer| is_within(path, outer.trim_start_matches('.'))));
     if !lost.is_empty() {
         return Ok(Some(format!("would lose {} on the way to {} and back", listed(&lost), hub.kind().version())));

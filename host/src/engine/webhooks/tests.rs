@@ -45,13 +45,15 @@ fn manifest() -> Manifest {
         "tls": object(json!({"secret": text, "mode": text})),
         "extra": {"type": "object", "additionalProperties": text},
     });
-    let version = |name: &str, spec| json!({"name": name, "schema": {"openAPIV3Schema": object(json!({"spec": object(spec)}))}});
+    let version =
+        |name: &str, spec| json!({"name": name, "schema": {"openAPIV3Schema": object(json!({"spec": object(spec)}))}});
     let crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": "things.a.test"},
         "spec": {"group": "a.test", "names": {"kind": "Thing", "plural": "things"}, "versions": [version("v1", v1), version("v2", v2)]},
     });
     let hub = json!({"apiVersion": V2, "kind": "Thing"});
-    let manifest = json!({"name": "a", "version": "1", "crds": [crd], "hubs": [hub], "controllers": [{"name": "a", "for": hub}]});
+    let manifest =
+        json!({"name": "a", "version": "1", "crds": [crd], "hubs": [hub], "controllers": [{"name": "a", "for": hub}]});
     Manifest::parse(&manifest.to_string()).unwrap()
 }
 
@@ -88,7 +90,8 @@ fn an_old_clients_edit_changes_what_it_saw_and_nothing_else() {
         port
     };
     let (tcp, udp) = (with(&web, json!({"protocol": "TCP"})), with(&dns, json!({"protocol": "UDP"})));
-    let whole = json!({"owners": ["a", "b"], "class": "fast", "ports": [tcp, udp], "tls": {"secret": "s", "mode": "strict"}});
+    let whole =
+        json!({"owners": ["a", "b"], "class": "fast", "ports": [tcp, udp], "tls": {"secret": "s", "mode": "strict"}});
     for (patch, change) in [
         (json!({"port": 81}), json!({"port": 81})),
         (json!({"owner": "c"}), json!({"owners": ["c", "b"]})),
@@ -128,7 +131,10 @@ fn any_object_comes_back_whole_and_an_edit_reads_as_it_was_written() {
         merge_patch(&mut narrow["spec"], &json!({"owner": word(&mut dice), "legacy": word(&mut dice), "ports": ports}));
         let stored = convert(&narrow, V2);
         assert_eq!(convert(&stored, V1)["spec"], narrow["spec"]);
-        assert_eq!([&stored["spec"]["extra"], &stored["spec"]["class"]], [&wide["spec"]["extra"], &wide["spec"]["class"]]);
+        assert_eq!(
+            [&stored["spec"]["extra"], &stored["spec"]["class"]],
+            [&wide["spec"]["extra"], &wide["spec"]["class"]]
+        );
     }
 }
 
@@ -140,7 +146,9 @@ fn an_object_that_both_versions_can_hold_gains_no_annotation() {
 #[test]
 fn a_forged_or_mangled_annotation_restores_nothing_that_the_schema_refuses() {
     let seen = convert(&thing(V2, json!({"owners": ["a", "b"], "class": "fast"})), V1).to_string();
-    for (forged, owners) in [(seen.replace("fast", "other"), json!(["a", "b"])), (seen.replace("original", "x"), json!(["a"]))] {
+    for (forged, owners) in
+        [(seen.replace("fast", "other"), json!(["a", "b"])), (seen.replace("original", "x"), json!(["a"]))]
+    {
         assert_eq!(convert(&forged.parse().unwrap(), V2), thing(V2, json!({"owners": owners})));
     }
 }

@@ -49,7 +49,9 @@ pub fn widens(old: &Value, new: &Value) -> bool {
             "items" | "additionalProperties" if before.is_object() && after.is_object() => widens(before, after),
             "required" => list(after).iter().all(|name| list(before).contains(name)),
             // Where any field was kept, a new one may have any value already.
-            "properties" if old[PRESERVE] == true && members(after).any(|(name, _)| before.get(name).is_none()) => false,
+            "properties" if old[PRESERVE] == true && members(after).any(|(name, _)| before.get(name).is_none()) => {
+                false
+            }
             "properties" => members(before).all(|(name, old)| after.get(name).is_some_and(|new| widens(old, new))),
             _ if before.is_number() => before.as_f64() == after.as_f64(),
             _ => before == after || (is_unset(before) && is_unset(after)),
@@ -73,13 +75,16 @@ mod tests {
     fn pruning_names_what_it_drops_and_spares_open_places() {
         let item = json!({"properties": {"a": {}}});
         let open = json!({PRESERVE: true, "properties": {"closed": item}});
-        let schema = json!({"properties": {"list": {"items": item}, "map": {"additionalProperties": item}, "open": open}});
+        let schema =
+            json!({"properties": {"list": {"items": item}, "map": {"additionalProperties": item}, "open": open}});
         let both = json!({"a": 1, "b": 2});
-        let mut object =
-            json!({"metadata": both, "gone": 1, "list": [both], "map": {"x": both}, "open": {"any": both, "closed": both}});
+        let mut object = json!({"metadata": both, "gone": 1, "list": [both], "map": {"x": both}, "open": {"any": both, "closed": both}});
         assert_eq!(prune(&schema, &mut object), ["gone", "list[0].b", "map.x.b", "open.closed.b"]);
         let one = json!({"a": 1});
-        assert_eq!(object, json!({"metadata": both, "list": [one], "map": {"x": one}, "open": {"any": both, "closed": one}}));
+        assert_eq!(
+            object,
+            json!({"metadata": both, "list": [one], "map": {"x": one}, "open": {"any": both, "closed": one}})
+        );
     }
 
     #[test]

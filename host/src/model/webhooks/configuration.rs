@@ -84,7 +84,8 @@ impl Registration<'_> {
         // The host converts the plugin's own kinds itself, so the rule outlives a change of version.
         let version = if is_own { "*" } else { kind.version() };
 
-        let within = |operator: &str, names: Value| json!({"key": NAMESPACE_NAME, "operator": operator, "values": names});
+        let within =
+            |operator: &str, names: Value| json!({"key": NAMESPACE_NAME, "operator": operator, "values": names});
         let served = Vec::from_iter(self.namespaces.iter().map(|name| &**name));
         let places = [
             (!served.is_empty()).then(|| within("In", json!(served))),
@@ -93,7 +94,8 @@ impl Registration<'_> {
         let places = Vec::from_iter(places.into_iter().flatten());
         let labels = &webhook.controller.subjects.labels;
 
-        let mut entry = self.entry(webhook.name(), &format!("/{}/{}/{}", stage.function(), manifest.name, webhook.name()));
+        let mut entry =
+            self.entry(webhook.name(), &format!("/{}/{}/{}", stage.function(), manifest.name, webhook.name()));
         entry["rules"] = json!([{"apiGroups": [kind.group()], "apiVersions": [version], "resources": [plural], "operations": operations}]);
         entry["failurePolicy"] =
             json!(webhook.failure_policy.unwrap_or(if is_own { FailurePolicy::Fail } else { FailurePolicy::Ignore }));

@@ -17,7 +17,10 @@ pub struct Endpoint {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Address {
-    Service { namespace: String, name: String },
+    Service {
+        namespace: String,
+        name: String,
+    },
     /// `https://` and a host, with no path.
     Url(String),
 }

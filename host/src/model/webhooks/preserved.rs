@@ -61,7 +61,11 @@ impl Preserved {
 
     /// The paths of the values, outside the metadata, that a round trip has dropped or changed.
     pub fn losses(original: &Value, converted: &Value) -> Vec<String> {
-        let body = |object| Members::from_iter(members(object).filter(|(name, _)| *name != "metadata").map(|(name, it)| (name.clone(), it.clone())));
+        let body = |object| {
+            Members::from_iter(
+                members(object).filter(|(name, _)| *name != "metadata").map(|(name, it)| (name.clone(), it.clone())),
+            )
+        };
         let differences = Self::between("", &body(original), &body(converted)).into_iter();
         differences.filter(|it| !keeps(&it.original, &it.converted)).map(|lost| lost.path).collect()
     }

@@ -111,7 +111,9 @@ impl Webhook {
             return Err(format!("for: a webhook on {} could lock the cluster up; choose another kind", subjects.kind));
         }
         if !subjects.annotations.is_empty() || subjects.labels.as_label_selector().is_none() {
-            return Err("for: the API server selects only by labels, and not with < or >; check the rest in code".into());
+            return Err(
+                "for: the API server selects only by labels, and not with < or >; check the rest in code".into()
+            );
         }
         Ok(())
     }

@@ -6,12 +6,17 @@
 #![allow(unsafe_code, reason = "the generated exports")]
 
 mod misbehave;
+mod webhooks;
 
 use serde_json::{Value, json};
 
 use self::peapod::plugin::{http, journal, log, observe, plan, types};
 
-wit_bindgen::generate!({ path: "../../../wit", world: "plugin" });
+wit_bindgen::generate!({
+    path: "../../../wit",
+    inline: "package peapod:tests; world puppet { include peapod:plugin/plugin@0.1.0; export peapod:plugin/webhooks@0.1.0; }",
+    generate_all,
+});
 
 const SLOT: &[u8] =
     br#"{"name":"puppet","version":"0","controllers":[{"name":"a","for":{"apiVersion":"v1","kind":"Pod"}}]}"#;
@@ -41,7 +46,7 @@ impl Guest for Puppet {
     }
 }
 
-/// The first line is the manifest, and any second one is steps.
+/// The first line is the manifest, any second one is steps, and any third is for conversion.
 fn built_in(line: usize) -> Option<&'static str> {
     str::from_utf8(std::hint::black_box(&MANIFEST)).ok()?.lines().nth(line)
 }
