@@ -86,6 +86,12 @@ impl Upgrade {
             let summary = match status.preview.clone().filter(is_current) {
                 Some(done) => done,
                 None => {
+                    // First, since approving what the preview shows skips the guard too.
+                    if next.spec.installs_crds() {
+                        self.backoff.check()?;
+                        let guarded = runner.during(guard(&leader.client_of(&next), &next, true)).await;
+                        guarded.map_err(|not_ready| self.backoff.note(not_ready))?;
+                    }
                     let dry_run = self.dry_run(&next, informers, settings, runner.serving());
                     runner.during(dry_run).await?.about(digest.to_string(), &next.plugin.manifest.version, generation)
                 }
