@@ -8,6 +8,7 @@ workspace() {
   printf -- '---\n{apiVersion: examples.peapod.dev/%s, kind: Workspace, metadata: {name: %s}, spec: %s}\n' "$1" "$2" "$spec"
 }
 write() { kubectl apply --server-side --filename - >/dev/null; }
+# refusal TEXT COMMAND...: prints the text if the command fails and says it, and otherwise what it said.
 refusal() { ! "${@:2}" &>"$TMPDIR/refusal" && { grep -om1 "$1" "$TMPDIR/refusal" || cat "$TMPDIR/refusal"; }; }
 
 read_v1() { query '.items[] | "\(.metadata.name) \(.spec.owner) \(.spec.size)"' workspaces.v1.examples.peapod.dev; }
@@ -21,24 +22,28 @@ await_values() {
   await "and in v1" "$(sed 's/,admin//' "$NODE"/workspaces/*)" read_v1
 }
 
-# use_steadily VERSION: each write passes through both admission webhooks, and each in v1 through conversion too.
+# use_steadily VERSION: each write passes through admission, and in v1 through conversion. Unlike kubectl, curl never retries.
 use_steadily() {
-  local round name
+  local round spec url options
+  url=$(jq --raw-output '.clusters[0].cluster.server' "$KUBECONFIG")/apis/examples.peapod.dev/$1/namespaces/default/workspaces
+  options=(--silent --show-error --fail-with-body --cacert "$CLUSTER/ca.crt" --oauth2-bearer "$(jq --raw-output '.users[0].user.token' "$KUBECONFIG")")
   for ((round = 1; ; round++)); do
-    { for name in "$1"-{a,b,c}; do workspace "$1" "$name" "user$round"; done | write && "read_$1" >/dev/null; } 2>>"$NODE/errors" ||
-      echo "round $round failed in $1" >>"$NODE/errors"
+    spec="{\"owners\": [\"user$round\", \"admin\"]}"
+    [[ $1 == v2 ]] || spec="{\"owner\": \"user$round\"}"
+    curl --fail-early "${options[@]}" --request PATCH --header 'Content-Type: application/merge-patch+json' --data "{\"spec\": $spec}" "$url/by-$1" \
+      --next "${options[@]}" "$url/by-{v1,v2}" "$url?limit=500" &>"$NODE/$1.replies" ||
+      echo "round $round in $1: $(tail -c 600 "$NODE/$1.replies")" >>"$NODE/failures"
     echo "$round" >>"$NODE/$1.rounds"
     [[ ! -e $NODE/stop ]] || return 0
-    sleep 0.2
+    sleep 0.1
   done
 }
 rounds() { wc -l <"$NODE/$1.rounds"; }
 has_passed_round() { (($(rounds "$1") > $2)) && echo yes; }
-failures() { sed '/^Warning: .* is deprecated/d' "$NODE/errors"; }
 expect_no_failure() {
   local version
   for version in v1 v2; do await "the requests in $version go on" yes has_passed_round $version $(($(rounds $version) + 1)); done
-  expect "none has failed, in $(rounds v1) rounds in v1 and $(rounds v2) in v2" "" failures
+  expect "none has failed, in $(rounds v1) rounds in v1 and $(rounds v2) in v2" "" cat "$NODE/failures"
 }
 
 scale_hosts() { kubectl scale deployment peapod --namespace peapod-system --replicas "$1" >/dev/null; }
@@ -58,7 +63,7 @@ JSON
 authority() { query '.data["ca.crt"]' configmap peapod-webhooks --namespace peapod-system; }
 install_with_webhooks() {
   install_peapod --set webhooks.enabled=true
-  await "the host has published its authority" "-----BEGIN CERTIFICATE-----" query '.data["ca.crt"] | split("\n")[0]' configmap peapod-webhooks --namespace peapod-system
+  kubectl wait --for create configmap/peapod-webhooks --namespace peapod-system --timeout "${PATIENCE}s" >/dev/null
 }
 readiness_metric() {
   fetch "http://$(query .status.podIP pod "$(leader_pod)" --namespace peapod-system):8080/metrics" | grep '^peapod_plugin_ready'
@@ -80,7 +85,9 @@ shrink() { kubectl patch workspaces.v1.examples.peapod.dev first --type merge --
 await "the webhook judges a write" "cannot shrink" refusal "cannot shrink" shrink
 
 step "Restarting the hosts under steady requests"
-touch "$NODE"/{errors,v1.rounds,v2.rounds}
+touch "$NODE"/{failures,v1.rounds,v2.rounds}
+workspace v2 by-v1 ada | write
+workspace v2 by-v2 ada | write
 use_steadily v1 &
 clients=($!)
 use_steadily v2 &
@@ -100,10 +107,8 @@ expect "another digest serves" true query ".status.digest != \"$digest\"" plugin
 expect_no_failure
 touch "$NODE/stop"
 wait "${clients[@]}"
-for name in a b c; do
-  remember "v1-$name" "user$(rounds v1)" 1Gi
-  remember "v2-$name" "user$(rounds v2),admin" 2Gi
-done
+expect "the last requests have not failed either" "" cat "$NODE/failures"
+for version in v1 v2; do remember "by-$version" "user$(rounds $version),admin" 2Gi; done
 await_values
 
 step "A cold start"
@@ -140,8 +145,11 @@ workspace v2 last ada | write
 remember last ada,admin 2Gi
 await_values
 
-step "Retiring v1"
-apply_plugin workspace tests/guests/workspace-v2/plugin.wasm
-await "the Plugin is let go" "" kubectl get plugins --output name
+step "Taking the deletion back, and retiring v1 first"
+kubectl patch plugin workspace --type merge --patch '{"metadata": {"finalizers": null}}' >/dev/null
+add_plugin workspace
+add_plugin workspace tests/guests/workspace-v2/plugin.wasm
+kubectl delete plugin workspace --wait=false >/dev/null
+await "now the Plugin is let go" "" kubectl get plugins --output name
 expect "the CRD needs no conversion" "None v2" query '"\(.spec.conversion.strategy) \([.spec.versions[].name] | join(","))"' crd workspaces.examples.peapod.dev
 await "every Workspace has its values, with no plugin" "$(cat "$NODE"/workspaces/*)" read_v2
