@@ -5,9 +5,9 @@ import type { Host } from "./host.ts";
 import { toJson } from "./json.ts";
 import type { KubernetesObject } from "./object.ts";
 import { checkNoResult } from "./options.ts";
-import { decode, parse } from "./parse.ts";
+import { check, decode, misfit } from "./parse.ts";
 import { Reader } from "./reader.ts";
-import { Stalled } from "./stop.ts";
+import { Stalled, Stop } from "./stop.ts";
 
 export type Operation = "CREATE" | "UPDATE" | "DELETE";
 
@@ -49,7 +49,12 @@ export class Admission<Spec = unknown> extends Reader {
   readonly dryRun: boolean;
   readonly #answer: Answer;
 
-  constructor(host: Host, request: Request, given: Pick<Admission<Spec>, "object" | "spec" | "oldSpec">, answer: Answer) {
+  constructor(
+    host: Host,
+    request: Request,
+    given: Pick<Admission<Spec>, "object" | "spec" | "oldSpec">,
+    answer: Answer,
+  ) {
     super(host, given.object);
     this.object = given.object;
     this.spec = given.spec;
@@ -91,7 +96,7 @@ export class Admission<Spec = unknown> extends Reader {
 export interface Hooks<Spec> {
   /** Checks and types `admission.spec`. If the spec does not fit, `mutate` is skipped and `validate` refuses. */
   spec?: z.ZodType<Spec> | undefined;
-  /** Judges a write, with `refuse` and `warn`. */
+  /** Judges a write, with `refuse` and `warn`. A `Stop` that it throws refuses too. */
   validate?: Step<NoInfer<Admission<Spec>>> | undefined;
   /** Edits the object in place, before the API server checks its schema. */
   mutate?: Step<NoInfer<Admission<Spec>>> | undefined;
@@ -102,11 +107,11 @@ export function validate<Spec>({ spec: schema, validate }: Hooks<Spec>, host: Ho
   const object = host.subject();
   // As on the API server, a limit that came later does not hold against a spec that stays as it is.
   const isNew = !request.oldObject || toJson(object.spec) !== toJson(request.oldObject.spec);
-  const spec = schema && isNew ? fitted(() => parse(schema, object.spec ?? {}, "spec")) : specOf(schema, object);
+  const spec = schema && isNew ? checkedSpecOf(schema, object) : specOf(schema, object);
   if (spec instanceof Stalled) return { errors: [{ message: spec.message }] };
   const answer: Answer = {};
   const admission = new Admission(host, request, { object, spec, oldSpec: oldSpecOf(schema, request) }, answer);
-  checkNoResult("validate", validate(admission), "call admission.refuse() to say no");
+  checkNoResult("validate", ask(validate, admission), "call admission.refuse() to say no");
   return answer;
 }
 
@@ -120,7 +125,7 @@ export function mutate<Spec>({ spec: schema, mutate }: Hooks<Spec>, host: Host, 
   const absent = (["labels", "annotations"] as const).filter((name) => !object.metadata[name]);
   const answer: Answer = { object };
   const admission = new Admission(host, request, { object, spec, oldSpec: oldSpecOf(schema, request) }, answer);
-  checkNoResult("mutate", mutate(admission), "edit admission.spec or admission.object in place");
+  checkNoResult("mutate", ask(mutate, admission), "edit admission.spec or admission.object in place");
   const edited = before.edited(admission.spec);
   if (edited !== before.stored) object.spec = edited;
   for (const name of absent) if (Object.keys(object.metadata[name] ?? {}).length === 0) delete object.metadata[name];
@@ -128,7 +133,12 @@ export function mutate<Spec>({ spec: schema, mutate }: Hooks<Spec>, host: Host, 
 }
 
 function specOf<Spec>(schema: z.ZodType<Spec> | undefined, object: KubernetesObject): Spec | Stalled {
-  return fitted(() => decode(schema, object.spec ?? {}, "spec"));
+  return decode(schema, object.spec ?? {}, "spec");
+}
+
+function checkedSpecOf<Spec>(schema: z.ZodType<Spec>, object: KubernetesObject): Spec | Stalled {
+  const result = check(schema, object.spec ?? {});
+  return result.success ? result.data : misfit("spec", result.error);
 }
 
 function oldSpecOf<Spec>(schema: z.ZodType<Spec> | undefined, { oldObject }: Request): Spec | undefined {
@@ -136,12 +146,13 @@ function oldSpecOf<Spec>(schema: z.ZodType<Spec> | undefined, { oldObject }: Req
   return spec instanceof Stalled ? undefined : spec;
 }
 
-function fitted<T>(read: () => T): T | Stalled {
+function ask<Spec>(step: Step<Admission<Spec>>, admission: Admission<Spec>): unknown {
   try {
-    return read();
+    return step(admission);
   } catch (error) {
-    if (error instanceof Stalled) return error;
-    throw error;
+    if (!(error instanceof Stop)) throw error;
+    // A function that ended early has not judged the write.
+    return admission.refuse("", error.message);
   }
 }
 

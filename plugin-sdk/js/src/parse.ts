@@ -6,27 +6,28 @@ import { Stalled } from "./stop.ts";
 export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
   const result = check(schema, value);
   if (result.success) return result.data;
-  throw new Stalled(`cannot use ${what}: ${complaint(result.error)}`);
+  throw misfit(what, result.error);
 }
 
 /**
- * Like {@link parse}, but only types count: limits, refinements and unknown fields do not, nor missing fields if the
- * value is `partial`. A stored object that breaks a later limit must stay readable, and `mutate` may be what mends it.
+ * Like {@link parse}, but it returns a misfit, and limits, refinements and unknown fields make none.
+ * A stored object that breaks a later limit must stay readable, and `mutate` may be what mends it.
  */
-export function decode<T>(schema: z.ZodType<T> | undefined, value: unknown, what: string, { partial = false } = {}): T {
+export function decode<T>(schema: z.ZodType<T> | undefined, value: unknown, what: string): T | Stalled {
   if (!schema) return value as T;
   // `safeParse` gives no value once there is any issue.
   const context = { async: false, skipChecks: true };
   const read = (input: unknown) => {
-    const result = schema._zod.run({ value: input, issues: [] }, context) as z.core.ParsePayload<T>;
-    const counts = ({ code, input }: z.core.$ZodRawIssue) => code !== "unrecognized_keys" && !(partial && input === undefined);
-    return { value: result.value, issue: result.issues.find(counts) };
+    const { value, issues } = schema._zod.run({ value: input, issues: [] }, context) as z.core.ParsePayload<T>;
+    return { value, issue: issues.find(({ code }) => code !== "unrecognized_keys") };
   };
   const first = read(value);
   const { value: decoded, issue } = first.issue ? read(withoutPrototypes(value)) : first;
-  if (!issue) return decoded;
-  const error = new z.ZodError([z.core.util.finalizeIssue(issue, context, z.config())]);
-  throw new Stalled(`cannot use ${what}: ${complaint(error)}`);
+  return issue ? misfit(what, new z.ZodError([z.core.util.finalizeIssue(issue, context, z.config())])) : decoded;
+}
+
+export function misfit(what: string, error: z.ZodError): Stalled {
+  return new Stalled(`cannot use ${what}: ${complaint(error)}`);
 }
 
 /** zod takes what every object inherits, such as `constructor`, for a field that was given. Copying is slow, so it comes second. */

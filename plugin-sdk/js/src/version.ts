@@ -25,7 +25,7 @@ export interface VersionOptions<Spec = unknown, Status = unknown, HubSpec = unkn
   spec: z.ZodType<Spec>;
   toHub: (spec: NoInfer<Spec>) => HubSpec;
   fromHub: (spec: HubSpec) => NoInfer<Spec>;
-  /** The default is the hub's status, as it is. A status may be partial: even a required field may be missing. */
+  /** The default is the hub's. Make its fields optional: a status that does not fit converts to an empty one. */
   status?: z.ZodType<Status>;
   statusToHub?: (status: NoInfer<Status>) => HubStatus;
   statusFromHub?: (status: HubStatus) => NoInfer<Status>;
@@ -50,10 +50,12 @@ export function defineVersion<HubSpec, HubStatus, Spec, Status = never>(
   options: VersionOptions<Spec, Status, NoInfer<HubSpec>, NoInfer<HubStatus>>,
 ): void {
   const defined = definedAs(kindOf(hub));
-  if (!defined) throw new TypeError("defineVersion needs a kind of the plugin's own, from controller() or defineKind()");
+  if (!defined)
+    throw new TypeError("defineVersion needs a kind of the plugin's own, from controller() or defineKind()");
   const what = `the version ${options.name} of ${defined.options.kind}`;
   checkOptions(what, options, [...OPTIONS, ...SERVING]);
-  if (!options.name || options.name.includes("/")) throw new TypeError(`${what} needs a \`name\` such as v1, with no group`);
+  if (!options.name || options.name.includes("/"))
+    throw new TypeError(`${what} needs a \`name\` such as v1, with no group`);
   if (!options.spec) throw new TypeError(`${what} has no \`spec\`: give it a z.object()`);
   if (!options.status && STATUS_FUNCTIONS.some((name) => options[name]))
     throw new TypeError(`${what} has a function for its status but no \`status\`: give it a z.object()`);

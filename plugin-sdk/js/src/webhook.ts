@@ -16,7 +16,7 @@ export interface WebhookOptions<Spec> extends Hooks<Spec> {
   reads?: readonly Grant[];
   /** The default is CREATE and UPDATE. A deletion is only validated. */
   operations?: readonly Operation[];
-  /** For when there is no answer, as after an error. The default is `Fail` on the plugin's own kinds, else `Ignore`. */
+  /** For when there is no answer, as after a crash. The default is `Fail` on the plugin's own kinds, else `Ignore`. */
   failurePolicy?: "Fail" | "Ignore";
 }
 
@@ -31,11 +31,13 @@ const OPTIONS = ["for", "name", "spec", "validate", "mutate", "whenLabelled", "r
 export function webhook<Spec = unknown>(options: WebhookOptions<Spec>): Webhook<Spec> {
   const { for: target, whenLabelled, reads, operations, failurePolicy } = options;
   const kind = kindOf(target ?? {});
-  if (!kind.apiVersion || !kind.kind) throw new TypeError("a webhook needs `for`: a kind, or what controller() returned");
+  if (!kind.apiVersion || !kind.kind)
+    throw new TypeError("a webhook needs `for`: a kind, or what controller() returned");
   const name = options.name ?? kind.kind.toLowerCase();
   checkOptions(`the webhook ${name}`, options, OPTIONS);
   const given = (["validate", "mutate"] as const).filter((which) => options[which] !== undefined);
-  if (given.length === 0) throw new TypeError(`the webhook ${name} does nothing: give it \`validate\`, \`mutate\` or both`);
+  if (given.length === 0)
+    throw new TypeError(`the webhook ${name} does nothing: give it \`validate\`, \`mutate\` or both`);
   for (const which of given) checkFunction(`the ${which} function of ${name}`, options[which], "(admission) => { … }");
 
   const declared = "for" in target ? target.spec : (definedAs(kind)?.options.spec as Hooks<Spec>["spec"]);

@@ -52,12 +52,21 @@ test("each version has its own options", () => {
   const statuses = spec.versions.map(({ schema }) => schema.openAPIV3Schema.properties.status.required[0]);
   assert.deepEqual(statuses, ["claim", "volume", "claim"]);
   const plain = { served: true, storage: false, subresources: { status: {} } };
-  const paths = { specReplicasPath: ".spec.size", statusReplicasPath: ".status.size", labelSelectorPath: ".status.selector" };
+  const paths = {
+    specReplicasPath: ".spec.size",
+    statusReplicasPath: ".status.size",
+    labelSelectorPath: ".status.selector",
+  };
   const additionalPrinterColumns = [{ name: "Size", jsonPath: ".spec.size", type: "integer" }];
   assert.deepEqual(
     spec.versions.map(({ schema, ...rest }) => rest),
     [
-      { ...plain, name: "v2", selectableFields: [{ jsonPath: ".spec.size" }], subresources: { status: {}, scale: paths } },
+      {
+        ...plain,
+        name: "v2",
+        selectableFields: [{ jsonPath: ".spec.size" }],
+        subresources: { status: {}, scale: paths },
+      },
       { ...plain, name: "v1", storage: true, deprecated: true, deprecationWarning: "use v2", additionalPrinterColumns },
       { ...plain, name: "v1beta1", served: false, deprecated: true },
     ],
@@ -75,7 +84,10 @@ test("a patch sees every version, and is applied once", () => {
 });
 
 test("versions of a CRD that is used as it is give only functions", () => {
-  defineVersion(controller({ ...HUB, crd: { kind: "CustomResourceDefinition" } }, () => {}), V1);
+  defineVersion(
+    controller({ ...HUB, crd: { kind: "CustomResourceDefinition" } }, () => {}),
+    V1,
+  );
   assert.deepEqual(manifest().crds, [{ kind: "CustomResourceDefinition" }]);
   assert.deepEqual(convert(desk("v1", { spec: { owner: "ada" } }), HUB.apiVersion).spec, { owners: ["ada"], size: 1 });
 });
@@ -104,11 +116,15 @@ test("only the parts that are there are converted, whatever their limits and unk
   const cases = [
     [{ spec: { owner: "too long", unknown: 1 } }, { spec: { owners: ["too long"], size: 1 } }],
     [{ status: { volume: "a", bound: false } }, { status: { claim: "a", bound: false } }],
-    [{ status: { volume: "a" } }, { status: { claim: "a" } }],
-    [{ spec: null, status: {} }, { spec: null, status: {} }],
+    [{ status: { volume: "a" } }, { status: {} }],
+    [
+      { spec: null, status: {} },
+      { spec: null, status: {} },
+    ],
     [{}, {}],
   ];
-  for (const [given, expected] of cases) assert.deepEqual(convert(desk("v1", given), HUB.apiVersion), desk("v2", expected));
+  for (const [given, expected] of cases)
+    assert.deepEqual(convert(desk("v1", given), HUB.apiVersion), desk("v2", expected));
 });
 
 test("a status with no functions is left alone", () => {

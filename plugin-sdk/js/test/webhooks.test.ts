@@ -5,7 +5,9 @@ import { manifest, mutate, validate } from "../src/testing/index.ts";
 
 const spec = z.object({
   owner: z.string().regex(/^[a-z]+$/),
-  ports: z.array(z.object({ number: z.int(), name: z.string().optional(), open: z.boolean().default(false) })).default([]),
+  ports: z
+    .array(z.object({ number: z.int(), name: z.string().optional(), open: z.boolean().default(false) }))
+    .default([]),
   disk: z.object({ size: z.int().default(1), className: z.string().optional() }).prefault({}),
   tags: z.record(z.string(), z.string()).optional(),
 });
@@ -36,8 +38,14 @@ test("mutate writes only what was changed", () => {
 
 test("mutate can remove a field, add to a default, and mend what breaks a limit", () => {
   assert.ok(!("tags" in mutated((spec) => Object.assign(spec, { tags: undefined }))));
-  assert.deepEqual(mutated((spec) => spec.ports.push(NEW), { owner: "ada" }), { owner: "ada", ports: [NEW] });
-  assert.deepEqual(mutated((spec) => Object.assign(spec, { owner: spec.owner.toLowerCase() }), { owner: "ADA" }), { owner: "ada" });
+  assert.deepEqual(
+    mutated((spec) => spec.ports.push(NEW), { owner: "ada" }),
+    { owner: "ada", ports: [NEW] },
+  );
+  assert.deepEqual(
+    mutated((spec) => Object.assign(spec, { owner: spec.owner.toLowerCase() }), { owner: "ADA" }),
+    { owner: "ada" },
+  );
 });
 
 test("mutate edits a kind with no type, and adds nothing by looking", () => {
@@ -90,6 +98,13 @@ test("what is stored already does not block a write", () => {
     const { errors, warnings } = validate(described, given);
     assert.deepEqual([errors, warnings], [[], [warning]]);
   }
+});
+
+test("a stop refuses", () => {
+  const stop = (admission) => void admission.settings(spec);
+  const hook = webhook({ for: POD, validate: stop, mutate: stop });
+  for (const { errors } of [validate(hook, {}), mutate(hook, {})])
+    assert.match(errors[0].message, /^cannot use the plugin's settings: owner/);
 });
 
 test("a result is not taken for consent", () => {

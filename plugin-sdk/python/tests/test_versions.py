@@ -126,7 +126,7 @@ def test_a_wrong_declaration_is_explained(declare, message):
     [
         ({"spec": {"owner": "ada", "unknown": 1}}, {"spec": {"owners": ["ada"], "size": 1}}),
         ({"status": {"volume": "a", "bound": False}}, {"status": {"claim": "a", "bound": False}}),
-        ({"status": {"volume": "a"}}, {"status": {"claim": "a"}}),
+        ({"status": {"volume": "a"}}, {"status": {}}),
         ({"spec": None, "status": {}}, {"spec": None, "status": {}}),
         ({}, {}),
     ],

@@ -118,6 +118,16 @@ def test_an_old_misfit_does_not_block_its_repair():
     assert (answer.errors, answer.warnings) == ([], ["UPDATE None"])
 
 
+def test_a_stop_refuses():
+    def stop(admission):
+        admission.warn("before")
+        admission.settings(Spec)
+
+    for answer in (Given().validate(stop), Given().mutate(stop)):
+        assert answer.errors == [("", "cannot use the plugin's settings: owner is missing")]
+        assert answer.warnings == ["before"]
+
+
 def test_a_result_is_not_taken_for_consent():
     with pytest.raises(TypeError, match=r"returned bool.* calls refuse"):
         Given().validate(lambda admission: False)

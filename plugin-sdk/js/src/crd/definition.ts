@@ -62,7 +62,8 @@ export function addVersion({ options: hub, versions, entries }: Defined, version
     throw new TypeError(`${kind} is stored in ${stored.name} and ${name}: give only one of them \`storage\``);
   if (hub.crd) {
     const idle = ([...SERVING, "storage", "served"] as const).find((option) => version[option] !== undefined);
-    if (idle) throw new TypeError(`${kind} has \`crd\`, and its version ${name} has \`${idle}\`: say it in the CRD instead`);
+    if (idle)
+      throw new TypeError(`${kind} has \`crd\`, and its version ${name} has \`${idle}\`: say it in the CRD instead`);
   } else {
     const entry = versionEntry(`${kind} ${name}`, { ...version, status });
     if (storage) for (const other of entries) other.storage = false;

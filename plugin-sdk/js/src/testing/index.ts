@@ -50,7 +50,8 @@ function admit<Spec>(which: "validate" | "mutate", webhook: Webhook<Spec>, given
   const subject = recorder.subject();
   const oldObject = merge({ ...subject, spec: oldSpec ?? subject.spec }, given.oldObject);
   const request = copy({ operation, oldObject: operation === "CREATE" ? null : oldObject, user, dryRun });
-  const { errors = [], warnings = [], object } = copy(admission[which](webhook, recorder, request));
+  const step = which === "validate" ? admission.validate : admission.mutate;
+  const { errors = [], warnings = [], object } = copy(step(webhook, recorder, request));
   const refusals = errors.map(({ field = "", message }) => ({ field, message }));
   return { errors: refusals, warnings, object: object ?? subject, log: recorder.planned.log };
 }

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from types import GenericAlias
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from ._codec import decode, encode
+from ._codec import MISFITS, decode, encode
 from ._edits import Original
 from ._host import Host, Json
 from ._object import Object
 from ._reading import Reading
 from ._schema import present
 from ._signature import call, type_arguments
-from ._stop import Stalled
+from ._stop import Stop
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -22,9 +22,6 @@ else:
     Spec = TypeVar("Spec")
 
 Operation = Literal["CREATE", "UPDATE", "DELETE"]
-
-# A dataclass's `__post_init__` may raise the second.
-_MISFITS = (Stalled, ValueError)
 
 
 @dataclass(frozen=True)
@@ -64,7 +61,7 @@ class Admission(Reading, Generic[Spec]):
         self.old_object = None if (old := request.get("oldObject")) is None else Object(old)
         try:
             self.old_spec = None if self.old_object is None else _spec(self.old_object, spec_type)
-        except _MISFITS:
+        except MISFITS:
             self.old_spec = None
         self.operation = request["operation"]
         user = request.get("user") or {}
@@ -112,28 +109,36 @@ def spec_type_of(function: Hook) -> Any:
 def validate(function: Hook, host: Host, request: Json) -> Json:
     try:
         admission: Admission[Any] = Admission(host, request, spec_type_of(function))
-    except _MISFITS as misfit:
+    except MISFITS as misfit:
         return {"errors": [{"message": str(misfit)}]}
-    call(function, admission, "and calls refuse to say no")
+    _ask(function, admission, "and calls refuse to say no")
     return admission._answer()
 
 
 def mutate(function: Hook, host: Host, request: Json) -> Json:
     try:
         admission: Admission[Any] = Admission(host, request, spec_type_of(function))
-    except _MISFITS:
+    except MISFITS:
         # The API server checks the schema next, and explains it better.
         return {}
     stored = admission.object.get("spec")
     original = Original(admission.spec, stored)
     absent = [name for name in ("labels", "annotations") if admission.object.at("metadata", name) is None]
-    call(function, admission, "and edits in place")
+    _ask(function, admission, "and edits in place")
     if (spec := original.edited(admission.spec)) is not stored:
         admission.object["spec"] = spec
     for name in absent:
         if admission.object.at("metadata", name) == {}:
             del admission.object["metadata"][name]
     return admission._answer() | {"object": encode(admission.object)}
+
+
+def _ask(function: Hook, admission: Admission[Any], instead: str) -> None:
+    try:
+        call(function, admission, instead)
+    except Stop as stop:
+        # A function that ended early has not judged the write.
+        admission.refuse("", str(stop))
 
 
 def _spec(live: Object, spec_type: Any) -> Any:

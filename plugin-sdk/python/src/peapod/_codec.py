@@ -23,24 +23,24 @@ _EXPECTED: dict[Form, tuple[tuple[type, ...], str]] = {
     "record": ((dict,), "an object"),
 }
 
+# What `decode` raises. The second comes from a dataclass's `__post_init__`.
+MISFITS = (Stalled, ValueError)
+
 
 class _Misfit(Exception):
     def __init__(self, path: str, problem: str) -> None:
         super().__init__(f"{path.removeprefix('.') or 'it'} {problem}")
 
 
-def decode(value: Any, hint: Any, what: str, *, partial: bool = False) -> Any:
-    """A JSON value as the annotated type. One that does not fit stalls, with the field's path.
-
-    If it is `partial`, a missing field is None instead of a misfit.
-    """
+def decode(value: Any, hint: Any, what: str) -> Any:
+    """A JSON value as the annotated type. One that does not fit stalls, with the field's path."""
     try:
-        return _decode(value, shape_of(hint), "", partial)
+        return _decode(value, shape_of(hint), "")
     except _Misfit as misfit:
         raise Stalled(f"cannot use {what}: {misfit}") from None
 
 
-def _decode(value: Any, shape: Shape, path: str, partial: bool) -> Any:
+def _decode(value: Any, shape: Shape, path: str) -> Any:
     if shape.form == "any" or (value is None and shape.optional):
         return value
     types, expected = _EXPECTED[shape.form]
@@ -50,21 +50,21 @@ def _decode(value: Any, shape: Shape, path: str, partial: bool) -> Any:
         if value not in shape.choices:
             raise _Misfit(path, f"must be one of {', '.join(map(str, shape.choices))}")
         return shape.choices[value]
-    return _convert(value, shape, path, partial)
+    return _convert(value, shape, path)
 
 
-def _convert(value: Any, shape: Shape, path: str, partial: bool) -> Any:
+def _convert(value: Any, shape: Shape, path: str) -> Any:
     match shape.form:
         case "number":
             return float(value)
         case "time":
             return _time(value, path)
         case "array":
-            return [_decode(item, shape.of, f"{path}[{index}]", partial) for index, item in enumerate(value)]
+            return [_decode(item, shape.of, f"{path}[{index}]") for index, item in enumerate(value)]
         case "map":
-            return {key: _decode(item, shape.of, f"{path}.{key}", partial) for key, item in value.items()}
+            return {key: _decode(item, shape.of, f"{path}.{key}") for key, item in value.items()}
         case "record":
-            return _record(value, shape.of, path, partial)
+            return _record(value, shape.of, path)
         case _:
             return value
 
@@ -77,16 +77,16 @@ def _time(text: str, path: str) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def _record(value: dict[str, Any], cls: type, path: str, partial: bool) -> object:
+def _record(value: dict[str, Any], cls: type, path: str) -> object:
     arguments = {}
     for member in members(cls):
         given, inner = value.get(member.wire_name), f"{path}.{member.wire_name}"
         # As on the API server, a null is the same as no value.
         if not member.field.init or (given is None and member.has_default):
             continue
-        if given is None and not (partial or member.shape.optional or member.shape.form == "any"):
+        if given is None and not member.shape.optional and member.shape.form != "any":
             raise _Misfit(inner, "is missing")
-        arguments[member.field.name] = None if given is None else _decode(given, member.shape, inner, partial)
+        arguments[member.field.name] = _decode(given, member.shape, inner)
     return cls(**arguments)
 
 

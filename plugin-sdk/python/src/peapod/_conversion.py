@@ -1,10 +1,10 @@
 """Converts objects between a kind's hub and its other versions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._codec import decode, encode
+from ._codec import MISFITS, decode, encode
 from ._host import Json
 from ._kinds import Kind, manifest_entry
 from ._schema import present
@@ -41,13 +41,9 @@ class Hub:
         for name, part in version._parts.items():
             if (value := stored.get(name)) is None:
                 continue
-            # No controller has set this status, so there is nothing for a function to go by.
-            if name == "status" and not value:
-                converted[name] = value
-                continue
             hint, function = (part.type, part.to_hub) if to_hub else (getattr(self, name), part.from_hub)
             try:
-                converted[name] = encode(function(decode(value, hint, name, partial=name == "status")))
+                converted[name] = _converted(name, value, hint, function)
             except Stop as stop:
                 raise ValueError(str(stop)) from None
             if not isinstance(converted[name], dict):
@@ -59,6 +55,19 @@ class Hub:
             if version.name == name:
                 return version
         raise ValueError(f"{self.kind.name} has no functions for the version {name}: add it to versions=[…]")
+
+
+def _converted(name: str, value: object, hint: Any, function: Callable[[Any], object]) -> Any:
+    if name == "status" and not value:
+        return {}
+    try:
+        given = decode(value, hint, name)
+    except MISFITS:
+        # A status may lack any field, and that must not make its object unreadable.
+        if name == "status":
+            return {}
+        raise
+    return encode(function(given))
 
 
 def _version_of(api_version: str) -> str:

@@ -37,7 +37,9 @@ class Registry:
             "hubs": [hub.manifest() for hub in self.hubs],
             "webhooks": [each.manifest for each in self.webhooks.values()],
         }
-        return {"crds": self.crds, "controllers": [each.manifest for each in self.controllers.values()]} | present(hooks)
+        return {"crds": self.crds, "controllers": [each.manifest for each in self.controllers.values()]} | present(
+            hooks
+        )
 
     def convert(self, stored: Json, api_version: str) -> Json:
         kind, source = stored.get("kind"), stored.get("apiVersion")

@@ -39,7 +39,9 @@ class Serving:
 
     @property
     def is_default(self) -> bool:
-        return self.served and not any((self.columns, self.selectable_fields, self.scale, self.deprecated, self.storage))
+        return self.served and not any(
+            (self.columns, self.selectable_fields, self.scale, self.deprecated, self.storage)
+        )
 
 
 class Part(NamedTuple):
@@ -54,8 +56,8 @@ class Version:
     """Another version of a kind, for `versions=[…]`. The version that the kind is declared in is its hub.
 
     `to_hub` and `from_hub` convert a spec. They can read nothing, and fail by raising ValueError with a message.
-    The status is the hub's, unless `status` gives a type and `status_to_hub` and `status_from_hub` convert it. A status
-    may be partial: a field that it lacks is None, whatever its type.
+    The status is the hub's, unless `status` gives a type and `status_to_hub` and `status_from_hub` convert it. A stored
+    status may lack any field, so make them optional: one that does not fit its type converts to an empty one.
 
     `storage` stores objects in this version instead of the hub. `deprecated` is True, or the warning for clients.
     `lossy` has the paths, such as "spec.legacy", that are not meant to survive a trip through the hub.

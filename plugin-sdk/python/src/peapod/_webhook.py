@@ -25,11 +25,11 @@ def webhook(
     """Has the API server ask before it writes an object of a kind, which may be the plugin's own or any other.
 
     `mutate` edits the object, and then `validate` judges it. Each takes an `Admission[Spec]`, or a plain `Admission`.
-    If the spec does not fit its type, `mutate` is skipped and `validate` refuses the write.
+    If the spec does not fit its type, `mutate` is skipped and `validate` refuses the write. A `Stop` refuses too.
 
     `name` is by default the kind in lower case. `reads` has the other kinds that the functions read. With `labels`,
     only matching objects are sent. `operations` is CREATE and UPDATE by default. `failure_policy` applies when there is
-    no answer, as after an exception: by default "Fail" on the plugin's own kinds, and "Ignore" on others.
+    no answer, as after a crash: by default "Fail" on the plugin's own kinds, and "Ignore" on others.
     """
     if not isinstance(kind, Kind):
         raise TypeError('webhook needs a Kind, such as POD or Kind("example.com/v1", "Website")')
