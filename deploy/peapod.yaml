@@ -143,7 +143,7 @@ spec:
                   type: string
                   enum: [install, skip]
                 suspend:
-                  description: Stop calling the plugin. Nothing is deleted.
+                  description: Stop reconciling. Nothing is deleted, and conversion and admission go on.
                   type: boolean
                 upgrade:
                   description: >-
@@ -152,7 +152,7 @@ spec:
                   type: string
                   enum: [immediate, preview]
                 approvedDigest:
-                  description: A digest that may run whatever its preview showed.
+                  description: A digest that may run whatever its preview showed, and whatever its CRDs would do to stored objects.
                   type: string
                   pattern: "^sha256:[0-9a-f]{64}$"
             status:
@@ -214,6 +214,31 @@ spec:
                   description: What RBAC does not grant yet, to the plugin's account or to the host.
                   type: array
                   items: {type: string}
+                pending:
+                  description: A version with webhooks that is about to come into service. Every replica loads it first.
+                  type: object
+                  properties:
+                    digest: {type: string}
+                    spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                webhooks:
+                  description: What the API server calls the running version for.
+                  type: object
+                  properties:
+                    converts: {type: array, items: {type: string}, description: The CRDs whose objects it converts.}
+                    admits: {type: array, items: {type: string}, description: Its admission webhooks.}
+                migrations:
+                  description: The storage migrations that are under way.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      crd: {type: string}
+                      storageVersion: {type: string}
+                      total: {type: integer}
+                      migrated: {type: integer}
+                      message: {type: string, description: Why it has not finished.}
+                      sinceResourceVersion: {type: string, description: Objects that were written after this need no rewriting.}
+                      crdGeneration: {type: integer, format: int64, description: The generation of the CRD that it began with.}
                 preview:
                   description: What the last previewed digest would do.
                   type: object
