@@ -226,7 +226,7 @@ impl Manifest {
                 return Err(format!(r#"hubs[{index}]: {kind} must be the one hub of a kind in "crds""#));
             };
             let writer = self.status_writer(definition);
-            let resolved = hub.resolve(&crd::complete(definition, &self.name, writer, None), writer);
+            let resolved = hub.resolve(definition, &crd::complete(definition, &self.name, writer, None), writer);
             resolved.map_err(|error| format!("hubs[{index}]: {error}"))?;
         }
         Ok(hubs)

@@ -41,14 +41,14 @@ fn a_refusal_fails_a_fixture_that_does_not_expect_it_and_a_stored_subject_is_not
     let puppet = Puppet::at(folder.path(), "offline".into(), json!({}));
     let hook = json!({"name": "own", "for": puppet.kind(), "validate": true});
     let puppet = puppet.edited(|manifest| manifest["webhooks"] = json!([hook]));
-    let subject = judged(puppet.subject("a", json!([])), "validate", json!([["stalled", "no"]]));
+    let subject = judged(puppet.subject("a", json!([])), "validate", json!([["stalled", "it cannot change"]]));
     let write = |subject: &Value, expect: Value| {
         let fixture = json!({"format": 1, "subject": subject, "expect": expect});
         fs::write(folder.path().join("a.fixture.json"), fixture.to_string()).unwrap();
     };
     write(&subject, json!({"outcome": "done"}));
-    assert_contains(&differ(&mut test(&puppet)), "cannot write Puppet default/a: spec: no");
-    write(&subject, json!({"refused": ["spec: no"], "gone": true}));
+    assert_contains(&differ(&mut test(&puppet)), "cannot write Puppet default/a: spec: it cannot change");
+    write(&subject, json!({"refused": ["spec: it cannot change"], "gone": true}));
     succeed(&mut test(&puppet));
     let stored = with(subject, json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}}));
     write(&stored, json!({"refused": [], "outcome": "done"}));

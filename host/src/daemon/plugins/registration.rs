@@ -95,11 +95,14 @@ pub(super) async fn hold(leader: &Leader, name: &str, is_needed: bool) -> Result
 /// Lets a deleted Plugin go, unless there may be objects that only it can convert.
 pub(super) async fn release(leader: &Leader, plugin: &Object) -> Result<(), NotReady> {
     let name = &*plugin.key.name;
+    // The plugin's account may list its kinds everywhere, and the host's perhaps not.
+    let loaded = leader.registry.get(name).await.ok().flatten();
+    let lister = loaded.map_or_else(|| leader.client.clone(), |loaded| leader.client_of(&loaded.revision));
     for crd in Status::of(plugin).webhooks.map(|webhooks| webhooks.converts).unwrap_or_default() {
         let Some(live) = read_crd(&leader.client, &crd).await? else { continue };
-        if Endpoint::of_crd(&live, name).is_some() && may_have_objects(&leader.client, &live).await {
+        if Endpoint::of_crd(&live, name).is_some() && may_have_objects(&lister, &live).await {
             return Err(Reason::DeletionBlocked.because(format!(
-                "the objects of {crd} cannot be read without this plugin, which goes on converting them: \
+                "any objects of {crd} cannot be read without this plugin, which goes on converting them: \
                  delete that CRD and so its objects or, to install the plugin again, remove the finalizer {}",
                 marks::CONVERSION
             )));

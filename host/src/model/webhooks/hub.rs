@@ -51,9 +51,10 @@ impl Hub {
         self.versions.get(api_version).map(|(_, schema)| schema)
     }
 
-    /// Fills in what follows from the completed CRD.
+    /// Fills in what follows from the CRD, as the plugin has written it and as the host has completed it.
     pub(in crate::model) fn resolve(
         &mut self,
+        written: &Value,
         definition: &Value,
         status_writer: Option<&Controller>,
     ) -> Result<(), String> {
@@ -65,7 +66,10 @@ impl Hub {
         self.digest = digest(&definition["spec"]["versions"].to_string());
         if let Some(controller) = status_writer {
             self.host_status = vec!["conditions", "observedGeneration", journal::COPIES];
-            self.host_status.extend((!controller.states.is_empty()).then_some("phase"));
+            let has_phase = |schema: &Value| schema["properties"]["status"]["properties"]["phase"].is_object();
+            let is_plugins =
+                controller.states.is_empty() && crd::versions(written).any(|(_, schema)| has_phase(schema));
+            self.host_status.extend((!is_plugins).then_some("phase"));
         }
         match self.resource() {
             Some(_) => Ok(()),
