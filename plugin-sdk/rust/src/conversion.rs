@@ -14,6 +14,9 @@ pub(crate) struct Conversion {
 /// It answers with JSON.
 type Function = Box<dyn Fn(&Value) -> Result<String, String>>;
 
+/// From an object and the `apiVersion` that is wanted, to the answer as JSON.
+pub(crate) type Convert = fn(&Plugin, &Value, &str) -> Result<String, String>;
+
 impl Conversion {
     pub fn of_spec<Spoke, Hub>(to_hub: fn(Spoke) -> Result<Hub>, from_hub: fn(Hub) -> Result<Spoke>) -> Self
     where

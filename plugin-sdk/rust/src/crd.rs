@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Kind, NoStatus, Version,
+    conversion::{self, Convert},
     host::push,
     schema,
     version::{Entry, MakeSchema, Spoke},
@@ -32,6 +33,8 @@ pub(crate) struct Definition {
     pub hub: Entry,
     status: MakeSchema,
     pub spokes: Vec<Spoke>,
+    /// Set with the first spoke, so that a plugin with none carries no code to convert.
+    pub convert: Option<Convert>,
 }
 
 impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
@@ -54,6 +57,7 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
             hub: Entry::new(version, schema::of::<Spec>),
             status: schema::of::<Status>,
             spokes: Vec::new(),
+            convert: None,
         };
         Self { definition, types: PhantomData }
     }
@@ -88,7 +92,7 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
 
     /// A field for `kubectl get --field-selector`, such as `.spec.color`.
     pub fn selectable_field(mut self, json_path: &'static str) -> Self {
-        self.definition.hub.selectable_fields.push(json_path);
+        self.definition.hub.selectable_field(json_path);
         self
     }
 
@@ -100,19 +104,20 @@ impl<Spec: JsonSchema, Status: JsonSchema> Crd<Spec, Status> {
         status_replicas: &'static str,
         label_selector: Option<&'static str>,
     ) -> Self {
-        self.definition.hub.scale = Some((spec_replicas, status_replicas, label_selector));
+        self.definition.hub.scale(spec_replicas, status_replicas, label_selector);
         self
     }
 
     /// Clients of this version get this warning, or with `None` the API server's own.
     pub fn deprecated(mut self, warning: impl Into<Option<&'static str>>) -> Self {
-        self.definition.hub.deprecated = Some(warning.into());
+        self.definition.hub.deprecated(warning.into());
         self
     }
 
     /// Adds a [`Version`], which makes this one the hub.
     pub fn version(mut self, version: Version<Spec, Status>) -> Self {
         self.definition.spokes.push(version.spoke);
+        self.definition.convert = Some(conversion::convert);
         self
     }
 

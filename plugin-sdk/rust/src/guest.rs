@@ -9,7 +9,6 @@ use self::{
 use crate::{
     Condition, Controller, Event, Kind, Level, Object, Options, Selector, Severity, Stop, Webhook,
     controller::Function,
-    conversion,
     host::{Host, to_json},
     http::{Failure, Request, Response},
     webhook::Handler,
@@ -51,7 +50,9 @@ impl<T: Export> Guest for T {
 impl<T: Export> webhooks::Guest for T {
     fn convert(text: String, api_version: String) -> Result<String, String> {
         report_panics();
-        conversion::convert(&T::plugin(), &object(text), &api_version)
+        let plugin = T::plugin();
+        let Some(convert) = plugin.definitions.iter().find_map(|crd| crd.convert) else { no_such_function() };
+        convert(&plugin, &object(text), &api_version)
     }
 
     fn validate(webhook: String, request: String) -> String {
@@ -66,14 +67,14 @@ impl<T: Export> webhooks::Guest for T {
 fn admit<T: Export>(name: &str, request: &str, choose: fn(&Webhook) -> Option<&Handler>) -> String {
     report_panics();
     let plugin = T::plugin();
-    let Some(handler) = plugin.webhook(name).and_then(choose) else { crash("the plugin has no such function") };
+    let Some(handler) = plugin.webhook(name).and_then(choose) else { no_such_function() };
     handler(Rc::new(Imports), request).unwrap_or_else(|error| crash(&error))
 }
 
 fn perform<T: Export>(name: &str, choose: fn(&Controller) -> Option<&Function>) -> Outcome {
     report_panics();
     let plugin = T::plugin();
-    let Some(function) = plugin.controller(name).and_then(choose) else { crash("the plugin has no such function") };
+    let Some(function) = plugin.controller(name).and_then(choose) else { no_such_function() };
     match function(Rc::new(Imports)) {
         Ok(()) => Outcome::Done,
         Err(Stop::Waiting(message)) => Outcome::Waiting(message),
@@ -87,6 +88,10 @@ fn report_panics() {
         let place = panic.location().map(|place| format!(" at {}:{}", place.file(), place.line()));
         crash(&format!("panicked{}: {}", place.unwrap_or_default(), panic.payload_as_str().unwrap_or_default()));
     }));
+}
+
+fn no_such_function() -> ! {
+    crash("the plugin has no such function")
 }
 
 /// There is no stderr here. The host puts a last error line into the trap's message instead.

@@ -34,6 +34,8 @@ mod conversion;
 mod crd;
 mod edits;
 mod effects;
+// rustdoc would take the WIT in the bindings' comments for tests.
+#[cfg(not(doctest))]
 #[doc(hidden)]
 pub mod guest;
 mod helpers;

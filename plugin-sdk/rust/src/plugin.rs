@@ -93,7 +93,7 @@ impl Plugin {
             push(&mut manifest["hubs"], hub);
         }
         for webhook in &self.webhooks {
-            push(&mut manifest["webhooks"], webhook.manifest()?);
+            push(&mut manifest["webhooks"], (webhook.manifest)(webhook)?);
         }
         Ok(manifest)
     }

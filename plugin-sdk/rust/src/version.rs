@@ -55,16 +55,15 @@ pub(crate) struct Spoke {
 /// A function, because only `describe` needs the schemas.
 pub(crate) type MakeSchema = fn() -> Result<Value, String>;
 
+type Setting = Box<dyn Fn(&mut Value)>;
+
 /// What the hub and the other versions alike have in a CRD's `spec.versions`.
 pub(crate) struct Entry {
     pub name: &'static str,
     pub columns: Vec<(&'static str, &'static str)>,
-    pub selectable_fields: Vec<&'static str>,
-    pub scale: Option<(&'static str, &'static str, Option<&'static str>)>,
-    /// With its warning, if it has one.
-    pub deprecated: Option<Option<&'static str>>,
-    served: bool,
     spec: MakeSchema,
+    /// Functions, so that a plugin carries the code of only the settings that it uses.
+    settings: Vec<Setting>,
 }
 
 impl<HubSpec, HubStatus> Version<HubSpec, HubStatus> {
@@ -106,13 +105,13 @@ impl<HubSpec, HubStatus> Version<HubSpec, HubStatus> {
 
     /// Clients cannot use it, and objects that are stored in it can still be read.
     pub fn not_served(mut self) -> Self {
-        self.spoke.entry.served = false;
+        self.spoke.entry.set(|entry| entry["served"] = false.into());
         self
     }
 
     /// Its clients get this warning, or with `None` the API server's own.
     pub fn deprecated(mut self, warning: impl Into<Option<&'static str>>) -> Self {
-        self.spoke.entry.deprecated = Some(warning.into());
+        self.spoke.entry.deprecated(warning.into());
         self
     }
 
@@ -130,7 +129,7 @@ impl<HubSpec, HubStatus> Version<HubSpec, HubStatus> {
 
     /// Like [`Crd::selectable_field`](crate::Crd::selectable_field), for this version.
     pub fn selectable_field(mut self, json_path: &'static str) -> Self {
-        self.spoke.entry.selectable_fields.push(json_path);
+        self.spoke.entry.selectable_field(json_path);
         self
     }
 
@@ -141,15 +140,41 @@ impl<HubSpec, HubStatus> Version<HubSpec, HubStatus> {
         status_replicas: &'static str,
         label_selector: Option<&'static str>,
     ) -> Self {
-        self.spoke.entry.scale = Some((spec_replicas, status_replicas, label_selector));
+        self.spoke.entry.scale(spec_replicas, status_replicas, label_selector);
         self
     }
 }
 
 impl Entry {
     pub fn new(name: &'static str, spec: MakeSchema) -> Self {
-        let (columns, selectable_fields) = (Vec::new(), Vec::new());
-        Self { name, columns, selectable_fields, scale: None, deprecated: None, served: true, spec }
+        Self { name, columns: Vec::new(), spec, settings: Vec::new() }
+    }
+
+    fn set(&mut self, setting: impl Fn(&mut Value) + 'static) {
+        self.settings.push(Box::new(setting));
+    }
+
+    pub fn selectable_field(&mut self, json_path: &'static str) {
+        self.set(move |entry| push(&mut entry["selectableFields"], json!({"jsonPath": json_path})));
+    }
+
+    pub fn scale(&mut self, spec: &'static str, status: &'static str, label_selector: Option<&'static str>) {
+        self.set(move |entry| {
+            let scale = &mut entry["subresources"]["scale"];
+            *scale = json!({"specReplicasPath": spec, "statusReplicasPath": status});
+            if let Some(path) = label_selector {
+                scale["labelSelectorPath"] = path.into();
+            }
+        });
+    }
+
+    pub fn deprecated(&mut self, warning: Option<&'static str>) {
+        self.set(move |entry| {
+            entry["deprecated"] = true.into();
+            if let Some(warning) = warning {
+                entry["deprecationWarning"] = warning.into();
+            }
+        });
     }
 
     pub fn manifest(&self, status: MakeSchema, storage: bool) -> Result<Value, String> {
@@ -159,28 +184,13 @@ impl Entry {
         let columns: Vec<Value> = self.columns.iter().map(column).collect();
         let mut entry = json!({
             "name": self.name,
-            "served": self.served,
+            "served": true,
             "storage": storage,
             "subresources": {"status": {}},
             "schema": {"openAPIV3Schema": root},
             "additionalPrinterColumns": listed(&columns),
         });
-        for path in &self.selectable_fields {
-            push(&mut entry["selectableFields"], json!({"jsonPath": path}));
-        }
-        if let Some((spec_replicas, status_replicas, label_selector)) = self.scale {
-            let scale = &mut entry["subresources"]["scale"];
-            *scale = json!({"specReplicasPath": spec_replicas, "statusReplicasPath": status_replicas});
-            if let Some(path) = label_selector {
-                scale["labelSelectorPath"] = path.into();
-            }
-        }
-        if let Some(warning) = self.deprecated {
-            entry["deprecated"] = true.into();
-            if let Some(warning) = warning {
-                entry["deprecationWarning"] = warning.into();
-            }
-        }
+        self.settings.iter().for_each(|setting| setting(&mut entry));
         Ok(entry)
     }
 }

@@ -46,6 +46,8 @@ pub struct Webhook {
     pub(crate) name: String,
     pub(crate) validate: Option<Handler>,
     pub(crate) mutate: Option<Handler>,
+    /// A function, so that a plugin with no webhook carries no code to describe one.
+    pub(crate) manifest: fn(&Self) -> Result<Value, String>,
     kind: Kind,
     labels: Option<Result<String>>,
     operations: Option<Vec<Operation>>,
@@ -79,6 +81,7 @@ impl Webhook {
             name: kind.name.to_ascii_lowercase(),
             validate: None,
             mutate: None,
+            manifest: Self::describe,
             kind,
             labels: None,
             operations: None,
@@ -129,7 +132,7 @@ impl Webhook {
         Self { failure_policy: Some(policy), ..self }
     }
 
-    pub(crate) fn manifest(&self) -> Result<Value, String> {
+    fn describe(&self) -> Result<Value, String> {
         let (validate, mutate) = (self.validate.is_some(), self.mutate.is_some());
         let mut manifest =
             json!({"name": self.name, "for": self.kind.manifest(), "validate": validate, "mutate": mutate});
