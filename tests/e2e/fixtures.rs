@@ -161,7 +161,12 @@ fn the_shipped_fixtures_pass_in_memory_and_live_and_leave_nothing() {
 
     // A cluster of its own, since other tests' hosts would act on these subjects.
     let lab = Lab::on(Cluster::start(), "live");
-    assert_eq!(succeed(lab.peapod(&["test", "--live"]).arg(project("plugins"))), in_memory);
+    let live = succeed(lab.peapod(&["test", "--live"]).arg(project("plugins")));
+    let passed = |report: &str| Vec::from_iter(report.lines().filter(|line| line.starts_with("ok")).map(str::to_owned));
+    let mut without_webhooks = passed(&in_memory);
+    without_webhooks.retain(|line| !line.contains("/workspace/") && !line.contains("round trips of"));
+    assert_eq!(passed(&live), without_webhooks);
+    assert_contains(&live, "refusals.fixture.yaml: the plugin has webhooks");
     let is_left = |namespace: &Value| {
         text(&namespace["metadata"]["name"]).starts_with("peapod-") && namespace["status"]["phase"] == "Active"
     };

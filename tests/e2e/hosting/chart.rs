@@ -4,8 +4,10 @@ use std::{collections::BTreeSet, fs, process::Command};
 
 use super::*;
 
+/// But for the one with webhooks, which the chart serves only when it is asked to.
 fn shipped() -> Vec<String> {
-    fs::read_dir(project("plugins")).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    let folders = fs::read_dir(project("plugins")).unwrap();
+    folders.map(|entry| entry.unwrap().file_name().into_string().unwrap()).filter(|name| name != "workspace").collect()
 }
 
 fn helm_install(lab: &Lab, registry: &Registry, gitea: &Gitea) {
@@ -109,7 +111,7 @@ fn check_audit(lab: &Lab) {
     );
 }
 
-/// Each metric that the alerts and the dashboard use must exist.
+/// Each metric that the alerts and the dashboard use must exist, unless it is about webhooks.
 fn check_metrics(lab: &Lab, host: &Host) {
     let metrics = host.page("/metrics");
     fs::write(lab.file("metrics"), &metrics).unwrap();
@@ -127,6 +129,7 @@ fn check_metrics(lab: &Lab, host: &Host) {
         let queries = fs::read_to_string(project("deploy/chart/files").join(file)).unwrap();
         let words = queries.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let prefixes = ["peapod_", "controller_runtime_", "workqueue_", "leader_election_", "rest_client_", "process_"];
+        let words = words.filter(|word| !word.starts_with("peapod_webhook_"));
         for name in words.filter(|word| prefixes.iter().any(|prefix| word.starts_with(prefix))) {
             assert!(metrics.lines().any(|line| line.split(['{', ' ']).next() == Some(name)), "{file} uses {name}");
         }
@@ -149,6 +152,7 @@ fn every_shipped_plugin_works_under_the_chart_on_the_rbac_that_manifests_prints(
     shipped().iter().for_each(|name| drop(lab.await_reason(&named("Plugin", name), "Serving")));
 
     use_every_plugin(&lab, &gitea);
+    assert_eq!(host.listening_ports(), 1, "only that of the probes");
     check_audit(&lab);
     check_metrics(&lab, &host);
     let table = succeed(&mut lab.kubectl(&["get", "plugins", "greeting"]));

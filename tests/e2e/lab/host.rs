@@ -146,6 +146,14 @@ impl Host {
         Usage::of(self.process.lock().id())
     }
 
+    pub fn listening_ports(&self) -> usize {
+        let process = procfs::process::Process::new(self.process.lock().id() as i32).unwrap();
+        let targets = Vec::from_iter(process.fd().unwrap().flatten().map(|descriptor| descriptor.target));
+        let sockets = process.tcp().unwrap().into_iter().chain(process.tcp6().unwrap_or_default());
+        let is_own = |inode| targets.contains(&procfs::process::FDTarget::Socket(inode));
+        sockets.filter(|socket| socket.state == procfs::net::TcpState::Listen && is_own(socket.inode)).count()
+    }
+
     pub fn try_page(&self, path: &str) -> Option<String> {
         fetch(&self.log, path)
     }

@@ -103,3 +103,32 @@ fn a_plugin_with_webhooks_needs_a_listener_and_leaves_a_clusters_own_host_alone(
     assert_eq!(lab.get(&crd)["spec"], crd["spec"]);
     lab.delete(&crd);
 }
+
+#[test]
+fn the_server_takes_the_scale_the_category_the_selectable_field_and_the_deprecation_that_an_sdk_writes() {
+    let lab = lab("convert-sdk");
+    let _host = lab.run(&[&built("tests/conformance/rust")], &[SERVE]);
+    let route = |version: &str, name: &str, spec: Value| json!({"apiVersion": format!("conformance.peapod.dev/{version}"), "kind": "Route", "metadata": {"name": name}, "spec": spec});
+    lab.await_ready(&lab.create(route("v1", "old", json!({"host": "a.test", "port": 8080}))));
+    let new = lab.await_ready(&lab.create(route("v2", "new", json!({"hosts": ["a.test", "b.test"], "replicas": 1}))));
+    let kubectl = |arguments: &[&str]| succeed(&mut lab.kubectl(arguments));
+
+    kubectl(&["scale", "route/new", "--replicas=3"]);
+    assert_eq!(lab.get(&new)["spec"]["replicas"], 3);
+    assert_eq!(kubectl(&["get", "conformance", "-o=name"]).lines().count(), 2);
+    let version = lab.cluster.request("GET", "/version", &Value::Null).unwrap();
+    if text(&version["minor"]) >= "31" {
+        assert_eq!(
+            kubectl(&["get", "routes", "--field-selector=spec.port=8080", "-o=name"]).trim(),
+            "route.conformance.peapod.dev/old"
+        );
+    }
+    let old =
+        lab.kubectl(&["get", "routes.v1.conformance.peapod.dev", "new", "-o=jsonpath={.status.url}"]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&old.stdout), "http://a.test");
+    assert_contains(&String::from_utf8_lossy(&old.stderr), "Warning: use v2");
+    assert_eq!(
+        lab.get(&named("CustomResourceDefinition", "routes.conformance.peapod.dev"))["metadata"]["labels"]["patched"],
+        "true"
+    );
+}
