@@ -133,6 +133,7 @@ tests:
       - {series: 'peapod_webhook_requests_total{plugin="broken", webhook="convert", result="failed"}', values: 0x15 1x5}
       - {series: 'peapod_webhook_requests_total{plugin="busy", webhook="mutate/a", result="throttled", instance="a"}', values: 0+60x20}
       - {series: 'peapod_webhook_requests_total{plugin="busy", webhook="mutate/a", result="throttled", instance="b"}', values: 0+60x20}
+      - {series: 'peapod_webhook_requests_total{webhook="unknown", result="failed"}', values: 0+1x20}
       - {series: 'peapod_webhook_requests_total{plugin="strict", webhook="validate/a", result="refused"}', values: 0+60x20}
       - {series: 'peapod_webhook_requests_total{plugin="mended", webhook="convert", result="failed"}', values: 0 7x20}
     alert_rule_test:
@@ -143,6 +144,8 @@ tests:
             exp_annotations: {summary: Requests to the webhook convert of broken end as failed. Check the host's log.}
           - exp_labels: {severity: warning, plugin: busy, webhook: mutate/a, result: throttled}
             exp_annotations: {summary: Requests to the webhook mutate/a of busy end as throttled. Check the host's log.}
+          - exp_labels: {severity: warning, webhook: unknown, result: failed}
+            exp_annotations: {summary: Requests to a webhook that no plugin has end as failed. Check the host's log.}
 
   - name: a cache is measured against its own limit
     interval: 1m

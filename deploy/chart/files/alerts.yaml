@@ -65,7 +65,9 @@ groups:
         expr: sum by (plugin, webhook, result) (increase(peapod_webhook_requests_total{result=~"failed|throttled"}[10m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: "Requests to the webhook {{ $labels.webhook }} of {{ $labels.plugin }} end as {{ $labels.result }}. Check the host's log."
+          summary: >-
+            Requests to {{ if $labels.plugin }}the webhook {{ $labels.webhook }} of {{ $labels.plugin }}{{ else }}a webhook that no plugin has{{ end }}
+            end as {{ $labels.result }}. Check the host's log.
       - alert: PeapodCacheNearlyFull
         expr: max by (plugin) (peapod_plugin_cache_bytes / peapod_plugin_cache_limit_bytes) > 0.9
         for: 15m

@@ -63,7 +63,7 @@ JSON
 authority() { query '.data["ca.crt"]' configmap peapod-webhooks --namespace peapod-system; }
 install_with_webhooks() {
   install_peapod --set webhooks.enabled=true
-  kubectl wait --for create configmap/peapod-webhooks --namespace peapod-system --timeout "${PATIENCE}s" >/dev/null
+  await "their authority is published" true query '.data | has("ca.crt")' configmap peapod-webhooks --namespace peapod-system
 }
 readiness_metric() {
   fetch "http://$(query .status.podIP pod "$(leader_pod)" --namespace peapod-system):8080/metrics" | grep '^peapod_plugin_ready'
@@ -132,7 +132,8 @@ install_with_webhooks
 apply_plugin workspace "$NODE/next.wasm" --output rbac
 await "the Workspace that is stored in v1 is reconciled" grace bound_users orphan
 await "the plugin is ready" True condition Ready plugin workspace
-workspace v1 first lin | write
+warning=$(workspace v1 first lin | write 2>&1)
+expect "a write in v1 works, with its warning" deprecated grep --only-matching deprecated <<<"$warning"
 remember first lin 1Gi
 await_values
 
