@@ -13,6 +13,7 @@ refusal() { ! "${@:2}" &>"$TMPDIR/refusal" && { grep -om1 "$1" "$TMPDIR/refusal"
 
 read_v1() { query '.items[] | "\(.metadata.name) \(.spec.owner) \(.spec.size)"' workspaces.v1.examples.peapod.dev; }
 read_v2() { query '.items[] | "\(.metadata.name) \(.spec.owners | join(",")) \(.spec.storage.size)"' workspaces.v2.examples.peapod.dev; }
+shrink() { kubectl patch workspaces.v1.examples.peapod.dev first --type merge --patch '{"spec": {"size": "1Mi"}}' --dry-run=server; }
 bound_users() { query '[.subjects[].name] | join(",")' rolebinding "$1"; }
 
 # What the Workspaces must hold, as read_v2 prints it.
@@ -74,25 +75,23 @@ kubectl create clusterrole bind-edit --verb bind --resource clusterroles --resou
 kubectl create clusterrolebinding bind-edit --clusterrole bind-edit --serviceaccount peapod-system:peapod-workspace >/dev/null
 install_with_webhooks
 add_plugin workspace tests/guests/workspace-v1/plugin.wasm
-workspace v1 first ada | write
+for name in first by-v1 by-v2; do workspace v1 $name ada; done | write
 remember first ada 1Gi
 await "a Workspace is served in v1" ada bound_users first
 
-step "Adding v2"
-add_plugin workspace
-await_values
-shrink() { kubectl patch workspaces.v1.examples.peapod.dev first --type merge --patch '{"spec": {"size": "1Mi"}}' --dry-run=server; }
-await "the webhook judges a write" "cannot shrink" refusal "cannot shrink" shrink
-
-step "Restarting the hosts under steady requests"
+step "Adding v2 under steady requests"
 touch "$NODE"/{failures,v1.rounds,v2.rounds}
-workspace v2 by-v1 ada | write
-workspace v2 by-v2 ada | write
 use_steadily v1 &
 clients=($!)
+add_plugin workspace
+await "the webhook judges a write" "cannot shrink" refusal "cannot shrink" shrink
+# v1 has no place for it, and the edits in v1 must keep it.
+kubectl patch workspaces.v2.examples.peapod.dev by-v1 --type json --patch '[{"op": "add", "path": "/spec/owners/-", "value": "admin"}]' >/dev/null
 use_steadily v2 &
 clients+=($!)
 expect_no_failure
+
+step "Restarting the hosts under steady requests"
 kubectl rollout restart deployment peapod --namespace peapod-system >/dev/null
 await_hosts
 expect "both pods are new" 2 query '[.items[] | select(.metadata.annotations["kubectl.kubernetes.io/restartedAt"])] | length' pods "${HOSTS[@]}"
@@ -108,7 +107,7 @@ expect_no_failure
 touch "$NODE/stop"
 wait "${clients[@]}"
 expect "the last requests have not failed either" "" cat "$NODE/failures"
-for version in v1 v2; do remember "by-$version" "user$(rounds $version),admin" 2Gi; done
+for version in v1 v2; do remember "by-$version" "user$(rounds $version),admin" 1Gi; done
 await_values
 
 step "A cold start"
