@@ -220,6 +220,8 @@ spec:
                   properties:
                     digest: {type: string}
                     spec: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                    converts: {type: array, items: {type: string}, description: The CRDs whose objects it converts.}
+                    accepted: {type: boolean, description: Whether it has been found to harm no stored object.}
                 webhooks:
                   description: What the API server calls the running version for.
                   type: object

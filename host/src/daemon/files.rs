@@ -252,7 +252,12 @@ impl PluginFile<'_> {
 
     fn handler(&self, plugin: &Arc<Plugin>, informers: &Arc<Informers>) -> Handler {
         let settings = self.options.settings.get(&plugin.manifest.name).cloned().unwrap_or_default();
-        Handler { plugin: plugin.clone(), view: View::of(informers.clone()).into(), settings: Ok(settings.into()) }
+        Handler {
+            plugin: plugin.clone(),
+            view: View::of(informers.clone()).into(),
+            settings: Ok(settings.into()),
+            admits: true,
+        }
     }
 
     fn serve(&mut self, plugin: Arc<Plugin>, informers: Arc<Informers>, before: Option<&Serving>) {

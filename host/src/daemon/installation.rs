@@ -33,7 +33,9 @@ impl Installation<'_> {
         let (plugin, client, endpoint) = (handler.plugin.clone(), &self.daemon.client, self.endpoint());
         let manifest = &plugin.manifest;
         match &self.daemon.webhooks {
-            Some(webhooks) => webhooks.routes.set_pending(&manifest.name, Some(handler)),
+            Some(webhooks) => {
+                webhooks.routes.set_pending(&manifest.name, Some(Handler { admits: false, ..handler.clone() }))
+            }
             None if manifest.has_webhooks() => {
                 bail!("it has webhooks, and this host serves none: pass --webhook-listen, such as 127.0.0.1:9443")
             }
@@ -58,6 +60,7 @@ impl Installation<'_> {
                 ));
             }
         }
+        self.daemon.webhooks.iter().for_each(|it| it.routes.set_pending(&manifest.name, Some(handler.clone())));
         self.register(manifest, &endpoint).await?;
         if self.installs_crds {
             installer.install().await?;
@@ -99,7 +102,7 @@ impl Installation<'_> {
 
     fn installer<'a>(&'a self, manifest: &'a Manifest, endpoint: &'a Endpoint) -> Installer<'a> {
         let Daemon { cache, client, .. } = self.daemon;
-        Installer { cache, client, manifest, endpoint, namespaces: &self.namespaces }
+        Installer { cache, client, manifest, endpoint }
     }
 
     fn endpoint(&self) -> Endpoint {

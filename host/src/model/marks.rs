@@ -27,7 +27,7 @@ pub const SHARD: &str = "peapod.dev/shard";
 pub const LEASE: &str = "peapod.dev/lease";
 /// Finalizer on a Plugin whose kinds cannot be read without it.
 pub(crate) const CONVERSION: &str = "peapod.dev/conversion";
-/// Annotation on a replica's Lease: the pending versions that it has loaded.
+/// Annotation on a replica's Lease: the newest version that it has loaded of each plugin with webhooks.
 pub(crate) const LOADED: &str = "peapod.dev/loaded";
 /// Label on a ClusterRole: its rules join the host's.
 pub const AGGREGATE: &str = "peapod.dev/aggregate-to-host";

@@ -162,4 +162,5 @@ fn a_request_that_is_no_review_or_is_too_large_is_refused() {
         assert_contains(&answer, expected);
     }
     assert_eq!(client.post(&path, 9 << 20, "").0, 413);
+    assert_contains(&client.post(&path, 1 << 20, "{").1, "incomplete");
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::objects::Objects;
 use crate::{
-    client::{Api, ApiError, Client},
+    client::{Api, ApiError, Client, ErrorKind},
     engine::webhooks::round_trips,
     model::{
         Fault, Key, Object, Reason, Resource, crd,
@@ -119,9 +119,14 @@ impl Guard<'_> {
         let unseen = |error: ApiError| error.fault(format_args!("check the stored {kind} objects"));
         let objects = Objects { client: self.client, resource: &change.from, namespaces: self.namespaces };
         for collection in objects.collections().await.map_err(unseen)? {
-            let mut next = None;
+            let (mut next, mut judged) = (None, HashSet::new());
             loop {
-                let page = collection.page(next).await.map_err(unseen)?;
+                let mut page = match collection.page(next.take()).await {
+                    // A list cannot be continued after a few minutes.
+                    Err(error) if error.kind == ErrorKind::Expired && !judged.is_empty() => continue,
+                    page => page.map_err(unseen)?,
+                };
+                page.objects.retain(|object| judged.insert(object.key.clone()));
                 let found = self.plugin.sandbox().aside(change.clone().judge_all(page.objects)).await;
                 for (key, finding) in found.map_err(|error| Reason::Unavailable.because(format!("{error:#}")))?? {
                     if harmed.insert(key.clone()) && findings.len() < FINDINGS {

@@ -5,7 +5,7 @@ mod migration;
 mod objects;
 mod retirement;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -32,19 +32,17 @@ pub(crate) struct Installer<'a> {
     pub manifest: &'a Manifest,
     /// Where the kinds that the plugin converts are to be converted.
     pub endpoint: &'a Endpoint,
-    /// Where the plugin's objects are, if the client may not look everywhere. Empty for all.
-    pub namespaces: &'a [Arc<str>],
 }
 
 /// Changes none of the CRDs unless the server would accept them all.
 pub async fn install_crds(cache: &Cache, client: &Client, manifest: &Manifest) -> Result<(), Fault> {
-    Installer { cache, client, manifest, endpoint: &Endpoint::default(), namespaces: &[] }.install().await
+    Installer { cache, client, manifest, endpoint: &Endpoint::default() }.install().await
 }
 
 impl Installer<'_> {
     /// Changes none of the CRDs unless the server would accept them all.
     pub async fn install(&self) -> Result<(), Fault> {
-        let Self { cache, client, manifest, endpoint, namespaces } = *self;
+        let Self { cache, client, manifest, endpoint } = *self;
         let manager = marks::crd_manager(&manifest.name);
         let write = Write::by(&manager);
         let definitions = manifest.crds_for(endpoint);
@@ -74,8 +72,7 @@ impl Installer<'_> {
         }
         for (target, definition, force, live) in outdated {
             if let Some(live) = live {
-                let retired = retirement::retire(client, manifest, namespaces, &target, &live.value()).await;
-                retired.map_err(|error| error.fault(format_args!("retire a version of {target}")))?;
+                retirement::retire(client, manifest, &target, &live.value()).await?;
             }
             client
                 .write(&target, Request::Apply { body: definition, force }, write)

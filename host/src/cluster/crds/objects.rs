@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
-    client::{Api, ApiResult, Client, Collection, ErrorKind, Request, Write, metadata_patch},
+    client::{Api, ApiError, ApiResult, Client, Collection, ErrorKind, Request, Write, metadata_patch},
     model::{Object, Resource, Target},
 };
 
@@ -45,6 +45,9 @@ impl<'a> Objects<'a> {
         let written =
             self.client.write(&target, Request::Merge(&metadata_patch(object, metadata)), Write::by(manager)).await;
         sleep_until(next).await;
-        written.map(drop).or_else(|error| if error.is_conflict() || error.is_not_found() { Ok(()) } else { Err(error) })
+        // A server that does not serve the version yet answers "not found" too, and names no object.
+        let is_gone =
+            |error: &ApiError| error.is_not_found() && error.message.contains(&format!("{:?}", object.key.name));
+        written.map(drop).or_else(|error| if error.is_conflict() || is_gone(&error) { Ok(()) } else { Err(error) })
     }
 }

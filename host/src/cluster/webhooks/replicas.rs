@@ -1,4 +1,4 @@
-//! The replicas of a shard that answer webhooks. Each keeps a Lease, which names the pending versions that it has loaded.
+//! The replicas of a shard that answer webhooks. Each keeps a Lease, which names the versions that it has loaded.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 

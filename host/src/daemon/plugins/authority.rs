@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
-use tokio::time::timeout;
+use tokio::time::sleep;
 
 use super::{context::Context, host_informers::decode, not_ready::Reason};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
     model::{text::one_line, webhooks::SHARED_NAME},
 };
 
-const RETRY: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_secs(1);
 
 struct Follower<'a> {
     context: &'a Context,
@@ -30,21 +30,27 @@ pub(super) async fn follow(context: &Context, webhooks: &Webhooks, supplied: Opt
     let (mut follower, mut logged) = (Follower { context, webhooks, supplied, data: Value::Null }, None);
     let mut changes = context.informers.changes();
     loop {
-        let failure = follower.update().await.err().map(|error| one_line(&format!("{error:#}")));
+        let updated = follower.update().await;
+        let failure = updated.as_ref().err().map(|error| one_line(&format!("{error:#}")));
         if let Some(message) = failure.as_ref().filter(|_| failure != logged) {
             tracing::warn!("cannot set up the webhooks' certificate: {message}");
         }
-        let _ = timeout(if failure.is_some() { RETRY } else { Duration::MAX }, changes.changed()).await;
+        if updated.is_ok_and(|is_settled| is_settled) {
+            let _ = changes.changed().await;
+        } else {
+            sleep(RETRY).await;
+        }
         logged = failure;
     }
 }
 
 impl Follower<'_> {
-    async fn update(&mut self) -> Result<()> {
+    /// Returns whether it found all in order.
+    async fn update(&mut self) -> Result<bool> {
         let (informers, name) = (&self.context.informers, self.supplied.unwrap_or(SHARED_NAME));
         let data = match informers.require("Secret", name).await {
             Err(missing) if missing.reason == Reason::DependencyMissing && self.supplied.is_none() => {
-                return self.create().await;
+                return self.create().await.map(|()| false);
             }
             secret => secret.map_err(|not_ready| anyhow::anyhow!(not_ready.message))?["data"].take(),
         };
@@ -64,10 +70,12 @@ impl Follower<'_> {
             self.data = data;
         }
         let published = informers.require("ConfigMap", SHARED_NAME).await.ok();
-        if published.is_none_or(|published| published["data"]["ca.crt"] != authority) {
+        let is_published = published.as_ref().is_some_and(|published| published["data"]["ca.crt"] == authority);
+        // Replicas differ while a rollout changes the Secret, and must not overwrite one another.
+        if !is_published && (published.is_none() || self.context.daemon.metrics.is_leading()) {
             self.apply("ConfigMap", json!({"ca.crt": authority}), None).await?;
         }
-        Ok(())
+        Ok(is_published)
     }
 
     /// One that was deleted is put back as it was, so that the configurations which trust it go on working.

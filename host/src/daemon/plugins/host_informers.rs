@@ -190,9 +190,9 @@ pub(super) fn decode(value: &Value) -> Option<Vec<u8>> {
 }
 
 /// Those that every replica is to have loaded.
-fn versions(plugin: &Object) -> [Option<Applied>; 2] {
+fn versions(plugin: &Object) -> ([Option<Applied>; 2], bool) {
     let status = Status::of(plugin);
-    [status.applied(), status.pending()]
+    ([status.applied(), status.pending()], status.is_pending_accepted())
 }
 
 /// One Plugin's counts and conditions are no reason to wake every reconciler.

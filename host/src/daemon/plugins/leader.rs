@@ -66,8 +66,7 @@ impl Leader {
         client: &'a Client,
         endpoint: &'a Endpoint,
     ) -> Installer<'a> {
-        let (manifest, namespaces) = (&revision.plugin.manifest, &revision.scope.namespaces);
-        Installer { cache: &self.context.daemon.cache, client, manifest, endpoint, namespaces }
+        Installer { cache: &self.context.daemon.cache, client, manifest: &revision.plugin.manifest, endpoint }
     }
 
     /// Writes only what differs, and only while `plugin` has this spec and this shard. An Event tells of a new reason.

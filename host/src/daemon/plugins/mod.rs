@@ -6,6 +6,7 @@
 mod authority;
 mod context;
 mod dry_run;
+mod guard;
 mod host_informers;
 mod leader;
 mod loader;

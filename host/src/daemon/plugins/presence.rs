@@ -1,4 +1,4 @@
-//! Tells the leader that this replica answers webhooks, and which pending versions it has loaded.
+//! Tells the leader that this replica answers webhooks, and which versions it has loaded.
 
 use std::time::Duration;
 

@@ -110,9 +110,10 @@ impl Reconciler {
         if self.runner.has_lost_a_crd() {
             self.upgrade.forget_crds();
         }
-        self.upgrade.install_crds(plugin, &revision, false).await?;
+        self.upgrade.guard(plugin, &revision, false).await?;
+        self.upgrade.install_crds(&revision).await?;
         // Only now is it certain that no CRD names a version that never came into service.
-        status.set_pending(None);
+        status.clear_pending();
         hold(&self.leader, &self.name, !revision.plugin.manifest.hubs.is_empty()).await?;
         registered?;
         self.runner.health()

@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use super::{
     leader::Leader,
@@ -14,15 +15,18 @@ use super::{
     status::Status,
 };
 use crate::{
-    client::{Api, Client, Collection, Request, Write, metadata_patch},
+    client::{Api, ApiResult, Client, Collection, Request, Write, metadata_patch},
     cluster::webhooks::check_registration,
     model::{
-        Object, crd, marks,
+        Manifest, Object, crd, marks,
+        text::cut,
         webhooks::{Endpoint, Registration},
     },
 };
 
 const RECHECK: Duration = Duration::from_secs(30);
+/// After this, the status tells of the replicas that are still loading.
+const LOADED_WITHIN: Duration = Duration::from_secs(3);
 
 /// What was last found in order, and when.
 #[derive(Default)]
@@ -46,7 +50,13 @@ impl Registered {
             Reason::WebhooksNotRegistered.because(format!("{what}: apply what `peapod manifests{flags}` prints"))
         };
         if revision.spec.installs_crds() {
-            leader.installer(revision, &leader.client_of(revision), &endpoint).redirect(|_| true).await?;
+            let client = leader.client_of(revision);
+            let installer = leader.installer(revision, &client, &endpoint);
+            // Another shard goes on converting until all of this one can.
+            if installer.redirect(|address| *address == endpoint.address).await?.is_some() {
+                await_replicas(leader, revision).await?;
+                installer.redirect(|_| true).await?;
+            }
         }
         for hub in manifest.hubs.iter().filter(|_| !revision.spec.installs_crds()) {
             let given = read_crd(&leader.client, &hub.crd).await?.map(|live| Endpoint::of_crd(&live, &manifest.name));
@@ -67,6 +77,28 @@ impl Registered {
         }
         self.0 = Some((revision.clone(), endpoint, Instant::now()));
         Ok(())
+    }
+}
+
+/// Returns when every replica that gets requests has loaded the version.
+pub(super) async fn await_replicas(leader: &Leader, revision: &Revision) -> Result<(), NotReady> {
+    let Manifest { name, version, .. } = &revision.plugin.manifest;
+    let (digest, waiting) = (revision.applied.digest.to_string(), Instant::now());
+    loop {
+        let lacking = leader.context.replicas.lacking(name, &digest).await;
+        let mut lacking = lacking.map_err(|error| error.fault("list the replicas' Leases"))?;
+        if lacking.is_empty() && leader.registry.staged.borrow().get(name) != Some(&digest) {
+            lacking.push("this host".into());
+        }
+        if lacking.is_empty() {
+            return Ok(());
+        }
+        if waiting.elapsed() > LOADED_WITHIN {
+            let message =
+                format!("version {version} is not loaded yet by {}: if that lasts, see their logs", lacking.join(", "));
+            return Err(Reason::WaitingForReplicas.because(message));
+        }
+        sleep(LOADED_WITHIN / 10).await;
     }
 }
 
@@ -98,28 +130,31 @@ pub(super) async fn release(leader: &Leader, plugin: &Object) -> Result<(), NotR
     // The plugin's account may list its kinds everywhere, and the host's perhaps not.
     let loaded = leader.registry.get(name).await.ok().flatten();
     let lister = loaded.map_or_else(|| leader.client.clone(), |loaded| leader.client_of(&loaded.revision));
-    for crd in Status::of(plugin).webhooks.map(|webhooks| webhooks.converts).unwrap_or_default() {
-        let Some(live) = read_crd(&leader.client, &crd).await? else { continue };
-        if Endpoint::of_crd(&live, name).is_some() && may_have_objects(&lister, &live).await {
-            return Err(Reason::DeletionBlocked.because(format!(
-                "any objects of {crd} cannot be read without this plugin, which goes on converting them: \
-                 delete that CRD and so its objects or, to install the plugin again, remove the finalizer {}",
-                marks::CONVERSION
-            )));
-        }
+    for crd in Status::of(plugin).converted_crds() {
+        let live = read_crd(&leader.client, &crd).await?;
+        let Some(live) = live.filter(|live| Endpoint::of_crd(live, name).is_some()) else { continue };
+        let cure = match has_objects(&lister, &live).await {
+            Ok(false) => continue,
+            Ok(true) => "delete them".into(),
+            Err(error) => format!("have it list them again to see that there are none ({})", cut(&error.message, 500)),
+        };
+        return Err(Reason::DeletionBlocked.because(format!(
+            "the objects of {crd} cannot be read without this plugin, which goes on converting them: {cure}, \
+             delete that CRD or, to install the plugin again, remove the finalizer {}",
+            marks::CONVERSION
+        )));
     }
     hold(leader, name, false).await
 }
 
-async fn read_crd(client: &Client, name: &str) -> Result<Option<Value>, NotReady> {
+pub(super) async fn read_crd(client: &Client, name: &str) -> Result<Option<Value>, NotReady> {
     let target = crd::named(name);
     let live = client.get(&target).await.map_err(|error| error.fault(format_args!("read {target}")))?;
     Ok(live.map(|live| live.value()))
 }
 
-/// The right to list them may have been deleted along with the Plugin.
-async fn may_have_objects(client: &Client, definition: &Value) -> bool {
-    let Some((resource, _)) = crd::versions_that_are(definition, "served").next() else { return true };
+async fn has_objects(client: &Client, definition: &Value) -> ApiResult<bool> {
+    let Some((resource, _)) = crd::versions_that_are(definition, "served").next() else { return Ok(true) };
     let all = Collection { client, resource: &resource.into(), namespace: None, selector: "", has_bodies: false };
-    !all.page(None).await.is_ok_and(|page| page.objects.is_empty() && page.next.is_none())
+    all.page(None).await.map(|page| !page.objects.is_empty() || page.next.is_some())
 }

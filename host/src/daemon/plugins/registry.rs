@@ -35,7 +35,7 @@ const RESYNC: Duration = Duration::from_secs(5);
 
 pub(super) struct Registry {
     pub context: Arc<Context>,
-    /// The digest of the pending version that this replica has loaded, for each plugin that has one.
+    /// For each plugin with webhooks, the digest of the newest version that this replica has loaded.
     pub staged: watch::Sender<BTreeMap<String, String>>,
     admin: Arc<Admin>,
     entries: Lock<HashMap<Arc<str>, Arc<Entry>>>,
@@ -143,7 +143,13 @@ impl Registry {
                     }
                 }
                 // The leader says so in the Plugin's status.
-                Err(_) if daemon.metrics.is_leading() => self.mark_ready(&name),
+                Err(_) if daemon.metrics.is_leading() => {
+                    // It would fail its share of this plugin's requests, which is worth it only if no one answers the rest.
+                    let is_alone = async || self.context.replicas.living().await.is_ok_and(|living| living.is_empty());
+                    if Status::of(&plugin).webhooks.is_none() || (!self.admin.is_ready() && is_alone().await) {
+                        self.mark_ready(&name);
+                    }
+                }
                 Err(_) if has_warned => {}
                 Err(not_ready) => tracing::warn!("could not take over: {}", one_line(&not_ready.message)),
             }

@@ -30,25 +30,35 @@ impl Router {
     ) -> Result<(), NotReady> {
         let (context, name) = (&registry.context, &*plugin.key.name);
         let Some(webhooks) = &context.daemon.webhooks else { return Ok(()) };
-        let handler = async |revision: &Revision, informers: Arc<Informers>| {
-            revision.plugin.manifest.has_webhooks().then_some(())?;
-            let settings = context.informers.settings(&revision.spec).await;
-            let settings = settings.map(Arc::new).map_err(|not_ready| not_ready.message);
-            Some(Handler { plugin: revision.plugin.clone(), view: View::of(informers).into(), settings })
+        let handler = async |revision: &Revision, informers: Arc<Informers>, admits| {
+            let settings = match revision.plugin.manifest.webhooks.is_empty() {
+                true => Ok(Arc::default()),
+                false => context.informers.settings(&revision.spec).await.map(Arc::new).map_err(|it| it.message),
+            };
+            Some(Handler { plugin: revision.plugin.clone(), view: View::of(informers).into(), settings, admits })
+        };
+        let announce = |revision: Option<&Revision>| {
+            let digest =
+                revision.filter(|it| it.plugin.manifest.has_webhooks()).map(|it| it.applied.digest.to_string());
+            registry.staged.send_if_modified(|staged| match &digest {
+                Some(digest) => staged.insert(name.into(), digest.clone()).as_ref() != Some(digest),
+                None => staged.remove(name).is_some(),
+            });
         };
         match current {
             Ok(Some(Loaded { revision, informers })) => {
-                webhooks.routes.set_current(name, handler(revision, informers.clone()).await)
+                webhooks.routes.set_current(name, handler(revision, informers.clone(), true).await)
             }
             Ok(None) => webhooks.routes.set_current(name, None),
             Err(_) => {}
         }
 
-        let Some(pending) = Status::of(plugin).pending() else {
-            if current.is_ok() {
+        let status = Status::of(plugin);
+        let Some(pending) = status.pending() else {
+            if let Ok(current) = current {
                 self.pending = Loader::default();
                 webhooks.routes.set_pending(name, None);
-                registry.staged.send_if_modified(|staged| staged.remove(name).is_some());
+                announce(current.as_ref().map(|loaded| &*loaded.revision));
             }
             return Ok(());
         };
@@ -57,10 +67,9 @@ impl Router {
         let revision = self.pending.load(context, wanted).await?;
         // It watches only what a call reads, since the version may never come into service.
         let informers = Informers::new(&context.daemon.cache, revision.scope.clone());
-        webhooks.routes.set_pending(name, handler(&revision, informers).await);
+        webhooks.routes.set_pending(name, handler(&revision, informers, status.is_pending_accepted()).await);
+        announce(Some(&revision));
         registry.offer(name, revision);
-        let digest = pending.digest.to_string();
-        registry.staged.send_if_modified(|staged| staged.insert(name.into(), digest.clone()) != Some(digest));
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! A Plugin's status. `deploy/chart/crds` describes each field.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -73,6 +73,10 @@ struct ControllerStatus {
 struct Pending {
     digest: String,
     spec: Value,
+    /// The names of CRDs.
+    converts: Vec<String>,
+    /// Whether it has passed the guard. Until then it only converts.
+    accepted: bool,
 }
 
 /// Present if the running version must stay loaded while the Plugin is suspended.
@@ -81,7 +85,7 @@ struct Pending {
 pub(super) struct WebhookStatus {
     /// The names of CRDs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub converts: Vec<String>,
+    converts: Vec<String>,
     /// The names of admission webhooks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     admits: Vec<String>,
@@ -114,13 +118,33 @@ impl Status {
     }
 
     pub fn pending(&self) -> Option<Applied> {
-        let Pending { digest, spec } = self.pending.clone()?;
+        let Pending { digest, spec, .. } = self.pending.clone()?;
         Some(Applied { spec, digest: digest.try_into().ok()? })
     }
 
-    pub fn set_pending(&mut self, pending: Option<&Applied>) {
-        self.pending =
-            pending.map(|Applied { spec, digest }| Pending { digest: digest.to_string(), spec: spec.clone() });
+    pub fn set_pending(&mut self, next: &Applied, manifest: &Manifest) {
+        if self.pending().as_ref() != Some(next) {
+            let (digest, spec) = (next.digest.to_string(), next.spec.clone());
+            self.pending = Some(Pending { digest, spec, converts: converted_by(manifest), accepted: false });
+        }
+    }
+
+    pub fn accept_pending(&mut self) {
+        self.pending.iter_mut().for_each(|pending| pending.accepted = true);
+    }
+
+    pub fn is_pending_accepted(&self) -> bool {
+        self.pending.as_ref().is_some_and(|pending| pending.accepted)
+    }
+
+    pub fn clear_pending(&mut self) {
+        self.pending = None;
+    }
+
+    /// The CRDs that may name this plugin for their conversion.
+    pub fn converted_crds(&self) -> BTreeSet<String> {
+        let applied = self.webhooks.iter().flat_map(|webhooks| &webhooks.converts);
+        applied.chain(self.pending.iter().flat_map(|pending| &pending.converts)).cloned().collect()
     }
 
     pub fn set_applied(&mut self, applied: &Applied, manifest: &Manifest) {
@@ -129,7 +153,7 @@ impl Status {
         self.version = Some(manifest.version.clone());
         self.pending = None;
         self.webhooks = manifest.has_webhooks().then(|| WebhookStatus {
-            converts: manifest.hubs.iter().map(|hub| hub.crd.clone()).collect(),
+            converts: converted_by(manifest),
             admits: manifest.webhooks.iter().map(|webhook| webhook.name().into()).collect(),
         });
     }
@@ -197,4 +221,8 @@ impl Status {
     fn condition(&self, name: &str) -> Option<&Condition> {
         self.conditions.iter().find(|condition| condition.r#type == name)
     }
+}
+
+fn converted_by(manifest: &Manifest) -> Vec<String> {
+    manifest.hubs.iter().map(|hub| hub.crd.clone()).collect()
 }

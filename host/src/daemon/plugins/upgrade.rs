@@ -1,34 +1,26 @@
 //! Takes a new spec through every check, and then names it in the status.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
-
-use tokio::time::sleep;
+use std::sync::Arc;
 
 use super::{
     dry_run::Summary,
+    guard::guard,
     leader::Leader,
     loader::Loader,
     not_ready::{NotReady, Reason, RetryBackoff},
     object::PluginObject,
     permissions::demand,
-    registration::{Registered, hold},
+    registration::{Registered, await_replicas, hold},
     revision::{Revision, Wanted},
     runner::Runner,
     status::Status,
 };
 use crate::{
-    client::Client,
-    cluster::{Guard, Informers, View},
+    cluster::{Informers, View},
     daemon::serving::Serving,
     model::{self, Settings},
     preview::Preview,
 };
-
-/// After this, the status tells of the replicas that are still loading.
-const LOADED_WITHIN: Duration = Duration::from_secs(3);
 
 pub(super) struct Upgrade {
     leader: Arc<Leader>,
@@ -87,11 +79,7 @@ impl Upgrade {
                 Some(done) => done,
                 None => {
                     // First, since approving what the preview shows skips the guard too.
-                    if next.spec.installs_crds() {
-                        self.backoff.check()?;
-                        let guarded = runner.during(guard(&leader.client_of(&next), &next, true)).await;
-                        guarded.map_err(|not_ready| self.backoff.note(not_ready))?;
-                    }
+                    runner.during(self.guard(plugin, &next, true)).await?;
                     let dry_run = self.dry_run(&next, informers, settings, runner.serving());
                     runner.during(dry_run).await?.about(digest.to_string(), &next.plugin.manifest.version, generation)
                 }
@@ -100,14 +88,20 @@ impl Upgrade {
         }
         let manifest = &next.plugin.manifest;
         let is_first = plugin.status.applied().is_none();
-        if manifest.has_webhooks() && (is_first || is_new_code) {
+        let is_staged = manifest.has_webhooks() && (is_first || is_new_code);
+        if is_staged {
             self.stage(plugin, &next, status).await?;
         }
         self.registered.check(&leader, &next).await?;
+        runner.during(self.guard(plugin, &next, is_first || is_new_code)).await?;
+        if is_staged {
+            status.accept_pending();
+            leader.store_status(&plugin.object, status).await?;
+        }
         if !manifest.hubs.is_empty() {
             hold(&leader, &self.name, true).await?;
         }
-        runner.during(self.install_crds(plugin, &next, is_first || is_new_code)).await?;
+        runner.during(self.install_crds(&next)).await?;
 
         // Stored before it serves, so that no later leader goes back to the version before.
         let mut moved_on = status.clone();
@@ -123,64 +117,55 @@ impl Upgrade {
         self.installed = None;
     }
 
-    /// `is_new_code` means that its conversions have yet to meet the stored objects.
-    pub async fn install_crds(
+    /// Holds a version back that would harm stored objects. `is_new_code` means that its conversions have yet to meet them.
+    pub async fn guard(
         &mut self,
         plugin: &PluginObject,
         revision: &Arc<Revision>,
         is_new_code: bool,
     ) -> Result<(), NotReady> {
-        if self.installed.as_ref().is_some_and(|installed| Arc::ptr_eq(installed, revision)) {
+        if self.is_installed(revision)
+            || !revision.spec.installs_crds()
+            || plugin.controls.approves(&revision.applied.digest)
+        {
             return Ok(());
         }
-        let (leader, installs) = (&self.leader, revision.spec.installs_crds());
-        let (client, endpoint) = (leader.client_of(revision), leader.endpoint(revision)?);
-        if installs {
+        self.backoff.check()?;
+        let guarded = guard(&self.leader, &plugin.status, revision, is_new_code).await;
+        guarded.map_err(|not_ready| self.backoff.note(not_ready))
+    }
+
+    pub async fn install_crds(&mut self, revision: &Arc<Revision>) -> Result<(), NotReady> {
+        if revision.spec.installs_crds() && !self.is_installed(revision) {
             self.backoff.check()?;
             self.installed = None;
-            let install = async {
-                if !plugin.controls.approves(&revision.applied.digest) {
-                    guard(&client, revision, is_new_code).await?;
-                }
-                leader.installer(revision, &client, &endpoint).install().await.map_err(|fault| match fault.reason {
+            let (client, endpoint) = (self.leader.client_of(revision), self.leader.endpoint(revision)?);
+            if let Err(fault) = self.leader.installer(revision, &client, &endpoint).install().await {
+                return Err(self.backoff.note(match fault.reason {
                     model::Reason::Forbidden | model::Reason::Unavailable => fault.into(),
                     _ => Reason::CrdRefused.because(fault),
-                })
-            };
-            install.await.map_err(|not_ready| self.backoff.note(not_ready))?;
+                }));
+            }
         }
         self.installed = Some(revision.clone());
         Ok(())
     }
 
+    fn is_installed(&self, revision: &Arc<Revision>) -> bool {
+        self.installed.as_ref().is_some_and(|installed| Arc::ptr_eq(installed, revision))
+    }
+
     /// Has every replica load the version, since the API server may ask any of them as soon as its CRDs are installed.
     async fn stage(&self, plugin: &PluginObject, next: &Arc<Revision>, status: &mut Status) -> Result<(), NotReady> {
-        let (leader, digest) = (&self.leader, next.applied.digest.to_string());
+        let leader = &self.leader;
         leader.registry.offer(&self.name, next.clone());
-        status.set_pending(Some(&next.applied));
+        status.set_pending(&next.applied, &next.plugin.manifest);
         leader.store_status(&plugin.object, status).await?;
         if leader.context.informers.plugin(&self.name).is_some_and(|stored| Status::of(&stored).pending().is_none()) {
             let cure = "apply the chart's crds/ with `kubectl apply --server-side`";
             return Err(Reason::WebhooksDisabled.because(format!("the Plugin CRD is too old for webhooks: {cure}")));
         }
-        let waiting = Instant::now();
-        loop {
-            let lacking = leader.context.replicas.lacking(&self.name, &digest).await;
-            let mut lacking = lacking.map_err(|error| error.fault("list the replicas' Leases"))?;
-            if lacking.is_empty() && leader.registry.staged.borrow().get(&*self.name) != Some(&digest) {
-                lacking.push("this host".into());
-            }
-            if lacking.is_empty() {
-                return Ok(());
-            }
-            if waiting.elapsed() > LOADED_WITHIN {
-                let (version, lacking) = (&next.plugin.manifest.version, lacking.join(", "));
-                let message =
-                    format!("version {version} is not loaded yet by {lacking}: if that lasts, see their logs");
-                return Err(Reason::WaitingForReplicas.because(message));
-            }
-            sleep(LOADED_WITHIN / 10).await;
-        }
+        await_replicas(leader, next).await
     }
 
     async fn load(&mut self, plugin: &PluginObject) -> Result<Arc<Revision>, NotReady> {
@@ -217,14 +202,4 @@ impl Upgrade {
             self.backoff.note(Reason::Unavailable.because(unfinished))
         })
     }
-}
-
-async fn guard(client: &Client, revision: &Revision, is_new_code: bool) -> Result<(), NotReady> {
-    let Revision { plugin, scope, applied, .. } = revision;
-    let approve = format!("set spec.approvedDigest to {}", applied.digest);
-    let harm = Guard { client, plugin, namespaces: &scope.namespaces, is_new_code }.harm().await;
-    let unchecked = |fault: model::Fault| fault.reason.because(format!("{fault}; to go ahead unchecked, {approve}"));
-    let Some(harm) = harm.map_err(unchecked)?.summary() else { return Ok(()) };
-    let cure = format!("add an API version that converts them, edit them, or {approve}");
-    Err(Reason::UpgradeHeld.because(format!("version {} is held back {harm}: {cure}", plugin.manifest.version)))
 }

@@ -155,7 +155,7 @@ pub fn managed_fields(route: &Route, body: &[u8]) -> Result<Reviewed, Failure> {
 }
 
 async fn judge(
-    Handler { plugin, view, settings }: &Handler,
+    Handler { plugin, view, settings, .. }: &Handler,
     webhook: usize,
     stage: Stage,
     host_namespace: &str,

@@ -19,17 +19,19 @@ const REQUESTS_AT_ONCE: usize = 256;
 const BYTES_AT_ONCE: usize = 128 << 20;
 pub const UNKNOWN: &str = "unknown";
 
-/// One version of a plugin that has webhooks.
+/// One version of a plugin.
+#[derive(Clone)]
 pub struct Handler {
     pub plugin: Arc<Plugin>,
     pub view: Arc<View>,
     /// Or why they cannot be had, which stops only admission.
     pub settings: Result<Arc<Settings>, String>,
+    /// A version that may yet be held back only converts.
+    pub admits: bool,
 }
 
 #[derive(Clone)]
 pub struct Route {
-    /// Absent if the version in service has no webhooks.
     current: Option<Arc<Handler>>,
     /// The version whose CRDs are about to be installed.
     pending: Option<Arc<Handler>>,
@@ -49,7 +51,9 @@ pub struct Shared {
 
 pub struct Limit {
     pub requests: Semaphore,
-    pub bytes: Quota,
+    /// Apart, so that a large body which is slow to come holds up no ordinary one.
+    pub small_bodies: Quota,
+    pub large_bodies: Quota,
 }
 
 pub struct Routes {
@@ -61,13 +65,11 @@ pub struct Routes {
 
 impl Shared {
     fn new(plugin: &str, shares: Shares) -> prometheus::Result<Arc<Self>> {
+        let bytes = if shares.webhooks > 0 { BYTES_AT_ONCE.min(shares.webhooks / 8) } else { BYTES_AT_ONCE };
         let limit = || Limit {
             requests: Semaphore::new(REQUESTS_AT_ONCE),
-            bytes: Quota::new(
-                Some(shares.webhooks / 4)
-                    .filter(|bytes| *bytes > 0)
-                    .map_or(BYTES_AT_ONCE, |bytes| bytes.min(BYTES_AT_ONCE)),
-            ),
+            small_bodies: Quota::new(bytes),
+            large_bodies: Quota::new(bytes),
         };
         let metrics = Metrics::new(plugin)?;
         Ok(Arc::new(Self { conversions: limit(), admissions: limit(), metrics, logged: Lock::default() }))
@@ -86,7 +88,8 @@ impl Routes {
             let before = std::mem::replace(&mut route.current, handler).map(|before| before.plugin.clone());
             let is_replaced =
                 |before: &Arc<Plugin>| route.current.as_ref().is_none_or(|now| now.plugin.digest != before.digest);
-            route.previous = before.filter(is_replaced).or(route.previous.take());
+            route.previous =
+                before.filter(|before| !before.manifest.hubs.is_empty()).filter(is_replaced).or(route.previous.take());
         });
     }
 
@@ -112,7 +115,6 @@ impl Routes {
     fn change(&self, name: &str, handler: Option<Handler>, change: impl FnOnce(&mut Route, Option<Arc<Handler>>)) {
         let blank = |shared| Route { current: None, pending: None, previous: None, shared };
         let Some(mut route) = self.get(name).or_else(|| Shared::new(name, self.shares).ok().map(blank)) else { return };
-        let handler = handler.filter(|handler| handler.plugin.manifest.has_webhooks());
         handler.iter().flat_map(Handler::labels).for_each(|label| route.shared.metrics.expect(&label));
         change(&mut route, handler.map(Arc::new));
         let _before = self.by_plugin.lock().insert(name.into(), route);
@@ -151,7 +153,9 @@ impl Route {
 
     /// The version in service, unless the request is in a version of a kind that only the pending one has.
     pub fn admitter(&self, kind: &Kind) -> Option<&Arc<Handler>> {
-        self.handlers().find(|handler| handler.plugin.manifest.has_version(kind)).or(self.current.as_ref())
+        self.handlers()
+            .find(|handler| handler.admits && handler.plugin.manifest.has_version(kind))
+            .or(self.current.as_ref())
     }
 
     pub fn knows(&self, stage: Stage, name: &str) -> bool {

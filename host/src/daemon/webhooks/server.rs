@@ -45,6 +45,9 @@ const HANDSHAKE: Duration = Duration::from_secs(10);
 const IDLE: Duration = Duration::from_secs(120);
 /// An object and its old version, at the most that etcd can be made to hold.
 const BODY_BYTES: usize = 8 << 20;
+const SMALL_BODY_BYTES: usize = 64 << 10;
+/// For a body to arrive.
+const BODY: Duration = Duration::from_secs(3);
 /// What a body takes once it is parsed and copied, for each byte.
 const BODY_WEIGHT: usize = 16;
 /// Each is a little less than the API server waits, so that its client learns the reason.
@@ -143,8 +146,11 @@ async fn review(
         if bytes > BODY_BYTES {
             return Err(too_large());
         }
-        let _room = limit.bytes.take_briefly(bytes * BODY_WEIGHT).await;
-        let body: Bytes = Limited::new(body, BODY_BYTES).collect().await.map_err(|_| too_large())?.to_bytes();
+        let is_small = bytes <= SMALL_BODY_BYTES;
+        let room = if is_small { None } else { limit.large_bodies.take_briefly(bytes * BODY_WEIGHT).await };
+        let body = timeout(BODY, Limited::new(body, BODY_BYTES).collect()).await.ok().and_then(Result::ok);
+        let body: Bytes = body.ok_or_else(too_large)?.to_bytes();
+        let _room = if is_small { limit.small_bodies.take_briefly(bytes * BODY_WEIGHT).await } else { room };
         match function {
             Function::Convert { digest } => reviews::conversion(route, digest, &body).await,
             Function::Admit(stage, name) => {

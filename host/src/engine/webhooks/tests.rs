@@ -20,6 +20,8 @@ impl Function for Mapping {
         let mut object: Value = object.parse().unwrap();
         assert!(object["status"]["conditions"].is_null() && !object["metadata"].to_string().contains("preserved"));
         let mut spec = object["spec"].take();
+        // As a language with only floats would.
+        spec["port"] = json!(spec["port"].as_f64());
         match api_version {
             V1 => spec["owner"] = spec["owners"][0].clone(),
             _ if spec["owner"] == "broken" => return Err(Reason::Rejected.because("it is broken")),

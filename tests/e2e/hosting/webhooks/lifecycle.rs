@@ -78,6 +78,34 @@ fn a_version_waits_for_its_configuration_and_for_every_replica() {
 }
 
 #[test]
+fn a_version_that_is_held_back_judges_no_write_and_none_may_drop_a_kind_that_needs_conversion() {
+    let shard = Shard::new("held-hooks");
+    let (site, lab, _replica) = (&shard.site, &shard.site.lab, shard.replica(&[]));
+    let puppet = Puppet::new(lab, "p", json!({})).with_versions("1", &versions()[..1]);
+    let plugin = site.install(&puppet, json!({}));
+    lab.await_ready(&lab.create(puppet.object_in("v1", "team", json!({"owner": "ada"}))));
+
+    let hook = json!({"name": "own", "for": puppet.kind(), "validate": true});
+    let renamed = puppet.with_versions("1.1", &[("v1", texts(&["lead"]))]).edited(|it| it["webhooks"] = json!([hook]));
+    shard.upgrade(&plugin, &site.publish(&renamed));
+    lab.await_reason(&plugin, "UpgradeHeld");
+    lab.create(judged(
+        renamed.object_in("v1", "later", json!({"owner": "eve"})),
+        "validate",
+        json!([["stalled", "no"]]),
+    ));
+
+    shard.upgrade(&plugin, &site.publish(&converting(lab)));
+    lab.await_reason(&plugin, "Serving");
+    let without = renamed.edited(|manifest| {
+        let controller = json!({"name": "main", "for": with(kind("ConfigMap"), json!({"labels": "held-hooks"}))});
+        *manifest = json!({"name": manifest["name"], "version": "3", "controllers": [controller]});
+    });
+    shard.upgrade(&plugin, &site.publish(&without));
+    assert_contains(&lab.await_reason(&plugin, "UpgradeHeld"), "nothing would convert puppets.held-hooks-p.test");
+}
+
+#[test]
 fn objects_stay_readable_through_a_suspension_a_deletion_and_a_restart() {
     let shard = Shard::new("readable");
     let (site, lab) = (&shard.site, &shard.site.lab);

@@ -8,6 +8,8 @@ use std::{
 
 use super::*;
 
+const ACCOUNT: &str = "--serviceaccount=peapod-system:peapod-workspace";
+
 fn workspace(version: &str, index: usize) -> Value {
     json!({"apiVersion": format!("examples.peapod.dev/{version}"), "kind": "Workspace", "metadata": {"name": format!("w{index}")}})
 }
@@ -53,13 +55,7 @@ fn migrate(count: usize, kills: usize) {
         [("tests/guests/workspace-v1", 1), ("plugins/workspace", 2), ("tests/guests/workspace-v2", 3)]
             .map(|(folder, tag)| site.registry.push(&built(folder), &format!("workspace:{tag}")));
     let mut replicas = [shard.replica(&[]), shard.replica(&[])];
-    succeed(&mut lab.kubectl(&[
-        "create",
-        "rolebinding",
-        "editor",
-        "--clusterrole=edit",
-        "--serviceaccount=peapod-system:peapod-workspace",
-    ]));
+    succeed(&mut lab.kubectl(&["create", "rolebinding", "editor", "--clusterrole=edit", ACCOUNT]));
     let plugin = lab.create(shard.grant(&first, &[]));
     let crd = named("CustomResourceDefinition", "workspaces.examples.peapod.dev");
     for index in 0..count {
@@ -114,6 +110,12 @@ fn migrate(count: usize, kills: usize) {
         eprintln!("stored as v2 after {:?}", began.elapsed());
 
         shard.upgrade(&plugin, &last);
+        assert_contains(
+            &lab.await_reason(&plugin, "Forbidden"),
+            "must list workspaces.examples.peapod.dev across the cluster",
+        );
+        succeed(&mut lab.kubectl(&["create", "clusterrole", "retire", "--verb=list,patch", "--resource=workspaces"]));
+        succeed(&mut lab.kubectl(&["create", "clusterrolebinding", "retire", "--clusterrole=retire", ACCOUNT]));
         lab.await_that(&crd, |live| {
             !live["spec"]["versions"].as_array().unwrap().iter().any(|it| it["name"] == "v1" && it["served"] == true)
         });
