@@ -1,4 +1,4 @@
-.PHONY: demo demo-once test test-node chaos differential soak fuzz lint image dist deploy-files built-in-kinds bench bench-pod bench-fixtures bench-hosting bench-languages
+.PHONY: demo demo-once test test-node chaos differential soak fuzz lint image dist deploy-files built-in-kinds bench bench-pod bench-fixtures bench-hosting bench-languages bench-webhooks
 
 # Runs plugins on a throwaway control plane, which stays up until Ctrl-C.
 demo:
@@ -54,6 +54,10 @@ built-in-kinds:
 # Peapod beside its peers. ONLY names workloads, and OUT is where the results go.
 bench:
 	@bench/run --rounds $(or $(ROUNDS),3) --out $(or $(OUT),target/bench) --only $(ONLY)
+
+# Conversion and admission beside controller-runtime's. REQUESTS=50 ROUNDS=1 is a short run.
+bench-webhooks:
+	@bench/webhooks --rounds $(or $(ROUNDS),3) --requests $(or $(REQUESTS),400) --out $(or $(OUT),target/bench-webhooks)
 
 # The memory of a pod, on a real node. It needs root.
 bench-pod:

@@ -16,3 +16,7 @@ need_bench_python() {
   fi
   export PATH=$environment/bin:$PATH
 }
+
+build_controller_runtime() {
+  go -C bench/operators/controller-runtime build -ldflags=-s -o "$BENCH_DIR/release/controller-runtime"
+}

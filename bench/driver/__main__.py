@@ -1,8 +1,5 @@
 import argparse
 import json
-import os
-import platform
-import subprocess
 import sys
 import tempfile
 import time
@@ -12,10 +9,10 @@ from pathlib import Path
 from . import charts, report, workloads
 from .cluster import Cluster
 from .contenders import Contender, Peapod, Peer, peers
+from .machine import CORES, machine
 from .processes import Processes, stolen
 from .rig import Figures, Rig
 
-CORES = len(os.sched_getaffinity(0))
 Workload = tuple[Callable[[Rig, Contender, int], Figures], int, list[Contender]]
 
 
@@ -31,18 +28,6 @@ def plan(peapod: Peapod, built: Path) -> dict[str, Workload]:
         "operators-100": (workloads.fleet, 100, [peapod, kube_rs, controller_runtime]),
         "ring": (workloads.ring, 100, [Peapod(peapod.listen, "relay"), Peer(kube_rs.name, built / "relay")]),
         "operators-1000": (workloads.fleet, 1000, [peapod]),
-    }
-
-
-def machine() -> dict[str, str]:
-    cpu = next(
-        line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith(("model name", "CPU"))
-    )
-    return {
-        "processor": f"{CORES} cores of {cpu.partition(':')[2].strip()}",
-        "memory": f"{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') / (1 << 30):.0f} GiB",
-        "system": f"Linux {platform.release().split('-')[0]}",
-        "server": subprocess.check_output(["kube-apiserver", "--version"], text=True).strip(),
     }
 
 

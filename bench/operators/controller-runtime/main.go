@@ -21,11 +21,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 )
 
-var noMetrics = metrics.Options{BindAddress: "0"}
-
 // plain is as tutorials teach: the defaults, and a reconcile for every event.
-func plain() (ctrl.Manager, error) {
-	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{Metrics: noMetrics})
+func plain(options ctrl.Options) (ctrl.Manager, error) {
+	manager, err := ctrl.NewManager(ctrl.GetConfigOrDie(), options)
 	if err != nil {
 		return nil, err
 	}
@@ -37,14 +35,15 @@ func plain() (ctrl.Manager, error) {
 }
 
 // tuned is as an expert would: only edits and drift bring a reconcile, and only a difference brings a write.
-func tuned() (ctrl.Manager, error) {
+func tuned(options ctrl.Options) (ctrl.Manager, error) {
 	config := ctrl.GetConfigOrDie()
 	config.QPS = -1
 	own := cache.ByObject{Label: labels.SelectorFromSet(ownLabels)}
-	manager, err := ctrl.NewManager(config, ctrl.Options{Metrics: noMetrics, Cache: cache.Options{
+	options.Cache = cache.Options{
 		ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: own, &corev1.Secret{}: own},
 		DefaultTransform: cache.TransformStripManagedFields(),
-	}})
+	}
+	manager, err := ctrl.NewManager(config, options)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +60,11 @@ func tuned() (ctrl.Manager, error) {
 		Complete(r)
 }
 
+// bare has no controller.
+func bare(options ctrl.Options) (ctrl.Manager, error) {
+	return ctrl.NewManager(ctrl.GetConfigOrDie(), options)
+}
+
 func (r reconciler) hasDrifted(child client.Object) bool {
 	var widget Widget
 	wanted := child.DeepCopyObject().(client.Object)
@@ -71,14 +75,29 @@ func (r reconciler) hasDrifted(child client.Object) bool {
 
 func main() {
 	isTuned := flag.Bool("tuned", false, "run the tuned form")
+	port := flag.Int("webhook-port", 0, "serve Workspace's webhooks on this port of loopback, and reconcile only if tuned")
+	certificates := flag.String("certificates", "", "the folder of server.crt and server.key")
+	spins := flag.Bool("spin", false, "run a goroutine that never ends")
 	flag.Parse()
 	ctrl.SetLogger(zap.New())
 	register(scheme.Scheme)
-	build := plain
+	build, options := plain, ctrl.Options{Metrics: metrics.Options{BindAddress: "0"}}
+	if *port != 0 {
+		build, options.WebhookServer = bare, webhookServer(*port, *certificates)
+	}
 	if *isTuned {
 		build = tuned
 	}
-	manager, err := build()
+	if *spins {
+		go func() {
+			for {
+			}
+		}()
+	}
+	manager, err := build(options)
+	if err == nil && *port != 0 {
+		err = serveWorkspaces(manager)
+	}
 	if err == nil {
 		err = manager.Start(ctrl.SetupSignalHandler())
 	}

@@ -1,0 +1,1 @@
+"""Conversion and admission, on Peapod and on controller-runtime."""
