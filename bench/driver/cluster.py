@@ -142,9 +142,9 @@ class Cluster:
                 trimmed += len(json.dumps(item, separators=(",", ":")))
         return whole, trimmed
 
-    def clear(self, subjects: list[Subject]) -> None:
-        def empty(collection: str) -> None:
-            while self.request("DELETE", f"{collection}?limit=2000")["items"]:
-                pass
+    def empty(self, collection: str, fields: str = "") -> None:
+        while self.request("DELETE", f"{collection}?limit=2000&fieldSelector={fields}")["items"]:
+            pass
 
-        in_parallel(empty, [*CHILDREN, *{subject.collection for subject in subjects}])
+    def clear(self, subjects: list[Subject]) -> None:
+        in_parallel(self.empty, [*CHILDREN, *{subject.collection for subject in subjects}])

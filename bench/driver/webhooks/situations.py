@@ -13,7 +13,7 @@ from .probes import Probe, checked_probes
 from .servers import QUEUED, SPUN, Server
 
 # Of a core. A server that takes less than this is not spinning.
-SPINNING = 0.5
+SPINNING = 0.2
 
 
 def idle(rig: Rig, server: Server, count: int) -> Figures:
@@ -64,10 +64,8 @@ def _fill(rig: Rig, subjects: list[Subject]) -> None:
         lambda name: cluster.request("PATCH", f"{collection}/{name}/status", {"status": None}),
         [name for name, is_served in found.items() if is_served],
     )
-    # That name is Peapod's authority.
-    in_parallel(
-        lambda kind: cluster.request("DELETE", f"{kind}?fieldSelector=metadata.name!=peapod-webhooks"), CHILDREN
-    )
+    # The Secret and the ConfigMap of that name hold Peapod's authority.
+    in_parallel(lambda children: cluster.empty(children, "metadata.name!=peapod-webhooks"), CHILDREN)
 
 
 @contextmanager
