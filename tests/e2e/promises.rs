@@ -32,7 +32,26 @@ fn what_was_added_to_fixtures_and_clusters_after_0_1_0_is_still_read() {
         digest, "9d5eb6876225d1dfe51a143e5b3805a1055f12e1b6332bbd0567cffe741cbe14",
         "this file is never made again: mend the host instead"
     );
-    succeed(peapod().arg("test").arg(folder).arg("--plugin").arg(project("tests/frozen/0.1.0/plugin.wasm")));
+    let fixture = folder.join("paused.fixture.yaml");
+    succeed(peapod().arg("test").arg(fixture).arg("--plugin").arg(project("tests/frozen/0.1.0/plugin.wasm")));
+}
+
+#[test]
+fn a_plugin_with_webhooks_and_the_values_that_it_preserved_still_work() {
+    let [plugin, fixture] =
+        ["workspace.wasm", "preserved.fixture.yaml"].map(|name| project("tests/frozen/0.2.0").join(name));
+    let digest = sha256(&[&plugin, &fixture].map(|file| fs::read(file).unwrap()).concat());
+    assert_eq!(
+        digest, "02835989b591d404377c33801b152553d3edf9c325d21534e9b3bf7b08ad6c59",
+        "these files are never made again: mend the host instead"
+    );
+    succeed(peapod().arg("test").arg(fixture).arg("--plugin").arg(&plugin));
+
+    // A CRD in a cluster names this Service and this path.
+    let crds: Value = succeed(peapod().args(["inspect", "--crds"]).arg(&plugin)).parse().unwrap();
+    let service = &crds["items"][0]["spec"]["conversion"]["webhook"]["clientConfig"]["service"];
+    assert_eq!(service["name"], "peapod-webhooks");
+    assert!(text(&service["path"]).starts_with("/convert/workspace/"));
 }
 
 #[test]
