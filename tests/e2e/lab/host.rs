@@ -150,7 +150,8 @@ impl Host {
         let process = procfs::process::Process::new(self.process.lock().id() as i32).unwrap();
         let targets = Vec::from_iter(process.fd().unwrap().flatten().map(|descriptor| descriptor.target));
         let sockets = process.tcp().unwrap().into_iter().chain(process.tcp6().unwrap_or_default());
-        let is_own = |inode| targets.contains(&procfs::process::FDTarget::Socket(inode));
+        let is_own =
+            |inode| targets.iter().any(|it| matches!(it, procfs::process::FDTarget::Socket(own) if *own == inode));
         sockets.filter(|socket| socket.state == procfs::net::TcpState::Listen && is_own(socket.inode)).count()
     }
 

@@ -64,14 +64,13 @@ fn the_suite_reaches_every_function_of_the_contract() {
     for interface in contract.split("\ninterface ").skip(1).map(|rest| rest.split("\nworld").next().unwrap()) {
         let module = format!("peapod:plugin/{}@0.1.0", interface.split(' ').next().unwrap());
         for (function, _) in interface.lines().filter_map(|line| line.trim().split_once(": func")) {
-            assert!(
-                component.contains(&format!("{module}{}{function}", function.len() as u8 as char)),
-                "{module} {function}"
-            );
+            let [import, export] =
+                [function.len() as u8 as char, '#'].map(|joint| format!("{module}{joint}{function}"));
+            assert!(component.contains(&import) || component.contains(&export), "{module} {function}");
             count += 1;
         }
     }
-    assert!(count >= 21);
+    assert!(count >= 24);
 }
 
 #[test]
