@@ -26,7 +26,7 @@ differential:
 
 # Workspaces move to a new API version, under writes and with hosts killed.
 migration:
-	@OBJECTS=$(or $(OBJECTS),10000) PEAPOD_TEST_PATIENCE=3600 scripts/test --ignored --nocapture a_migration_at_scale
+	@scripts/migration $(or $(OBJECTS),10000)
 
 # Churn and reloads, after which memory, descriptors and watches must have levelled off.
 soak:

@@ -81,7 +81,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: info, plugin: held}
             exp_annotations:
-              summary: An upgrade of held is held. Read status.preview, then set spec.approvedDigest or go back.
+              summary: An upgrade of held is held. Read its Ready condition, then set spec.approvedDigest or go back.
 
   - name: one bad subject among many is quiet
     interval: 1m

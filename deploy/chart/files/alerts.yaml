@@ -46,7 +46,7 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: "An upgrade of {{ $labels.plugin }} is held. Read status.preview, then set spec.approvedDigest or go back."
+          summary: "An upgrade of {{ $labels.plugin }} is held. Read its Ready condition, then set spec.approvedDigest or go back."
       - alert: PeapodSubjectsFailing
         # Subjects, not reconciles: converged ones are never called, so one bad object would be every reconcile.
         expr: sum by (plugin) (peapod_plugin_subjects{state="failing"}) / sum by (plugin) (peapod_plugin_subjects) > 0.1

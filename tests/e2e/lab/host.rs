@@ -50,7 +50,8 @@ fn fetch(log: &Path, path: &str) -> Option<String> {
 
 /// `peapod`, with nothing of the developer's environment that it would act on.
 pub fn peapod() -> Command {
-    isolated(Command::new(env!("CARGO_BIN_EXE_peapod")))
+    // A long run brings an optimised one.
+    isolated(Command::new(std::env::var_os("PEAPOD_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_peapod").into())))
 }
 
 pub fn isolated(mut command: Command) -> Command {

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::objects::Objects;
+use super::{apply::refused, objects::Objects};
 use crate::{
     client::{Api, ApiError, Client, ErrorKind},
     engine::webhooks::round_trips,
@@ -64,7 +64,7 @@ impl Guard<'_> {
         let mut harm = Harm::default();
         for definition in self.plugin.manifest.completed_crds() {
             let target = crd::target(&definition);
-            let live = self.client.get(&target).await.map_err(|error| super::refused(&target, &error))?;
+            let live = self.client.get(&target).await.map_err(|error| refused(&target, &error))?;
             let Some(live) = live.map(|live| live.value()) else { continue };
             warn_of_new_rules(&live, &definition);
             let mut harmed = HashSet::new();

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{amend, objects::Objects};
+use super::{apply::amend, objects::Objects};
 use crate::{
     client::{Client, ErrorKind, Managed},
     model::{Fault, Kind, Manifest, Reason, Target, crd, marks, rbac::Access, webhooks::Endpoint},

@@ -1,11 +1,13 @@
 //! A plugin's webhook configurations. Whoever can write one can do anything, so a host that serves Plugins only checks them.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use crate::{
     client::{Api, ApiResult, Client, ErrorKind, Request, Write, metadata_patch, optional},
     model::{
-        Fault, Object, Reason, Target,
+        Fault, Object, Target,
         json::agrees,
         schema::list,
         webhooks::{Endpoint, Registration, Stage},
@@ -45,31 +47,37 @@ async fn delete(client: &Client, target: &Target) -> ApiResult<()> {
     Ok(())
 }
 
-/// Says what keeps the API server from calling every webhook here. It fills the authority in, if it has been allowed to.
+/// Says what keeps the API server from calling every webhook here.
 pub async fn check_registration(client: &Client, registration: &Registration<'_>) -> Result<Option<String>, Fault> {
     for (stage, wanted) in registration.configurations() {
         let (Some(wanted), target) = (wanted, Registration::target(&registration.name, stage)) else { continue };
-        let live = client.get(&target).await.map_err(|error| error.fault(format_args!("read {target}")))?;
-        let Some(live) = live else { return Ok(Some(format!("{target} does not exist"))) };
-        let mut webhooks = live.value()["webhooks"].take();
-        let mut lacks_authority = false;
+        let Some(live) = read(client, &target).await? else { return Ok(Some(format!("{target} does not exist"))) };
+        let given = live.value()["webhooks"].take();
         for wanted in list(&wanted["webhooks"]) {
-            let found = webhooks.as_array_mut().into_iter().flatten().find(|live| live["name"] == wanted["name"]);
-            let Some(found) = found.filter(|found| leads_here(wanted, found)) else {
+            if !list(&given).iter().any(|live| live["name"] == wanted["name"] && leads_here(wanted, live)) {
                 return Ok(Some(format!("{target} lacks the webhook {} as this host serves it", wanted["name"])));
-            };
-            if Endpoint::parse(&found["clientConfig"])
-                .is_none_or(|(given, _)| !registration.endpoint.is_reached_by(&given))
-            {
-                found["clientConfig"]["caBundle"] = wanted["clientConfig"]["caBundle"].clone();
-                lacks_authority = true;
             }
         }
-        if lacks_authority && !inject(client, &target, &live, webhooks).await? {
+        if !inject(client, &target, &live, registration.endpoint).await? {
             return Ok(Some(format!("{target} lacks this host's certificate authority")));
         }
     }
     Ok(None)
+}
+
+/// Gives the authority to whatever in the configurations of this name leads here. False if RBAC does not grant that.
+pub async fn inject_authority(client: &Client, name: &str, endpoint: &Endpoint) -> Result<bool, Fault> {
+    let mut is_trusted = true;
+    for target in [Stage::Mutate, Stage::Validate].map(|stage| Registration::target(name, stage)) {
+        if let Some(live) = read(client, &target).await? {
+            is_trusted &= inject(client, &target, &live, endpoint).await?;
+        }
+    }
+    Ok(is_trusted)
+}
+
+async fn read(client: &Client, target: &Target) -> Result<Option<Arc<Object>>, Fault> {
+    client.get(target).await.map_err(|error| error.fault(format_args!("read {target}")))
 }
 
 /// Selectors, timeouts and the failure policy are the administrator's to change.
@@ -79,14 +87,24 @@ fn leads_here(wanted: &Value, live: &Value) -> bool {
     place(wanted) == place(live) && agrees(&wanted["rules"], &live["rules"])
 }
 
-/// False if RBAC does not grant it.
-async fn inject(client: &Client, target: &Target, live: &Object, webhooks: Value) -> Result<bool, Fault> {
-    let mut patch = metadata_patch(live, json!({}));
-    patch["webhooks"] = webhooks;
+async fn inject(client: &Client, target: &Target, live: &Object, endpoint: &Endpoint) -> Result<bool, Fault> {
+    let (given, mut patch) = (live.value()["webhooks"].take(), metadata_patch(live, json!({})));
+    let trusting = |mut webhook: Value| {
+        let distrusts =
+            |(given, _): &(Endpoint, _)| given.address == endpoint.address && !endpoint.is_reached_by(given);
+        if let Some((_, path)) = Endpoint::parse(&webhook["clientConfig"]).filter(distrusts) {
+            webhook["clientConfig"]["caBundle"] = endpoint.client_config(&path)["caBundle"].take();
+        }
+        webhook
+    };
+    patch["webhooks"] = list(&given).iter().cloned().map(trusting).collect();
+    if list(&patch["webhooks"]) == list(&given) {
+        return Ok(true);
+    }
     match client.write(target, Request::Merge(&patch), Write::by(MANAGER)).await {
         Ok(_) => tracing::info!("put the certificate authority into {target}"),
         Err(error) if error.kind == ErrorKind::NotGranted => return Ok(false),
-        Err(error) => return Err(Reason::Unavailable.because(error.fault(format_args!("update {target}")).message)),
+        Err(error) => return Err(error.fault(format_args!("update {target}"))),
     }
     Ok(true)
 }

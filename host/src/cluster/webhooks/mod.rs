@@ -4,6 +4,6 @@ mod configurations;
 mod replicas;
 
 pub(crate) use self::{
-    configurations::{check_registration, register, unregister},
+    configurations::{check_registration, inject_authority, register, unregister},
     replicas::Replicas,
 };

@@ -11,7 +11,7 @@ use super::{
     not_ready::{NotReady, Reason},
     object::PluginObject,
     permissions::demand,
-    registration::{Registered, hold, is_held, release},
+    registration::{Registered, hold, is_held, release, with_authority},
     revision::Revision,
     runner::Runner,
     status::Status,
@@ -98,7 +98,7 @@ impl Reconciler {
         }
         if plugin.is_outdated() || plugin.status.applied().is_none() {
             status.set_missing(&self.runner.missing().await?);
-            self.upgrade.attempt(plugin, &mut self.runner, status).await?;
+            with_authority(&self.leader, &self.name, self.upgrade.attempt(plugin, &mut self.runner, status)).await?;
         }
         let revision = self.runner.run().await?;
         self.upgrade.forget();

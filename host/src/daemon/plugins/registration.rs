@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     client::{Api, ApiResult, Client, Collection, Request, Write, metadata_patch},
-    cluster::webhooks::check_registration,
+    cluster::webhooks::{check_registration, inject_authority},
     model::{
         Manifest, Object, crd, marks,
         text::cut,
@@ -25,6 +25,7 @@ use crate::{
 };
 
 const RECHECK: Duration = Duration::from_secs(30);
+const INJECT_EVERY: Duration = Duration::from_millis(500);
 /// After this, the status tells of the replicas that are still loading.
 const LOADED_WITHIN: Duration = Duration::from_secs(3);
 
@@ -77,6 +78,28 @@ impl Registered {
         }
         self.0 = Some((revision.clone(), endpoint, Instant::now()));
         Ok(())
+    }
+}
+
+/// Configurations arrive with a new version, and refuse writes while they lack the authority. So they get it before and
+/// during `upgrade`, however that ends. The grant to do so may arrive a moment after them.
+pub(super) async fn with_authority<T>(leader: &Leader, plugin: &str, upgrade: impl Future<Output = T>) -> T {
+    let Some(endpoint) = leader.context.daemon.webhooks.as_ref().and_then(|webhooks| webhooks.endpoint()) else {
+        return upgrade.await;
+    };
+    let name = Registration::name_for(plugin);
+    let is_trusted = async || inject_authority(&leader.client, &name, &endpoint).await == Ok(true);
+    let mut is_done = is_trusted().await;
+    let keep_trying = async {
+        while !is_done {
+            sleep(INJECT_EVERY).await;
+            is_done = is_trusted().await;
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        done = upgrade => done,
+        never = keep_trying => never,
     }
 }
 

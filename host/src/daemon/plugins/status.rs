@@ -213,8 +213,9 @@ impl Status {
     /// Says what the `Ready` condition says.
     pub fn event(&self) -> Option<Event> {
         let Condition { reason, message, .. } = self.condition("Ready")?;
-        let was_asked_for = [Reason::Suspended, Reason::Terminating].iter().any(|asked| asked.to_string() == *reason);
-        let severity = if reason == SERVING || was_asked_for { Severity::Normal } else { Severity::Warning };
+        let ordinary = [Reason::Suspended, Reason::Terminating, Reason::WaitingForReplicas];
+        let is_ordinary = ordinary.iter().any(|ordinary| ordinary.to_string() == *reason);
+        let severity = if reason == SERVING || is_ordinary { Severity::Normal } else { Severity::Warning };
         Some(Event { severity, reason: reason.clone(), note: message.clone() })
     }
 

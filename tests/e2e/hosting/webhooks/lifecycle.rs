@@ -71,9 +71,13 @@ fn a_version_waits_for_its_configuration_and_for_every_replica() {
     assert_contains(&lab.await_reason(&plugin, "WebhooksNotRegistered"), "lacks this host's certificate authority");
     assert_eq!(lab.get(&puppet.crd())["spec"]["versions"].as_array().unwrap().len(), 1);
 
+    // Writes would be refused for as long as the new version cannot be pulled.
+    site.edit(&plugin, json!({"image": site.registry.name("absent:1")}));
+    lab.await_reason(&plugin, "PullFailed");
     shard.grant(&image, &["--inject-ca"]);
+    lab.await_that(&configuration, |live| live["webhooks"][0]["clientConfig"]["caBundle"].is_string());
+    site.edit(&plugin, json!({"image": image}));
     lab.await_reason(&plugin, "Serving");
-    assert!(lab.get(&configuration)["webhooks"][0]["clientConfig"]["caBundle"].is_string());
     assert_eq!(lab.await_ready(&with(team, puppet.kind_in("v2")))["spec"]["lead"], "ada");
 }
 

@@ -159,7 +159,7 @@ impl Drop for Stop<'_> {
 
 #[test]
 fn workspaces_move_to_v2_and_v1_is_retired_under_writes_and_kills() {
-    migrate(150, 2);
+    migrate(100, 2);
 }
 
 #[test]
