@@ -44,6 +44,7 @@ impl Diff {
             self.preview.start(self.preview.cluster.connect().await?, self.preview.cluster.namespace.clone()).await?;
         preview.resumes = self.resume;
         let (mut touched, mut subjects, mut failing) = (Touched::default(), 0, 0);
+        let mut is_held = false;
         if !self.skip_crds {
             preview.diff_crds().await?.iter().try_for_each(|difference| print(&touched.describe(difference)))?;
             let Harm { objects, findings } = preview.harm().await?;
@@ -51,7 +52,12 @@ impl Diff {
             for finding in findings.into_iter().chain(more) {
                 print(&paint(RED, &format!("hold back: {finding}")))?;
             }
-            failing += objects;
+            is_held = objects > 0;
+            if is_held {
+                print(
+                    "A host would hold this version back: add an API version that converts these objects, or edit them.",
+                )?;
+            }
         }
         let candidates = preview.candidates(None).await?;
         for (count, finding) in preview.unreachable_subjects().await? {
@@ -85,7 +91,7 @@ impl Diff {
         print(&format!(
             "subjects: {subjects}, failing: {failing}; objects to create: {create}, to change: {change}, to delete: {delete}"
         ))?;
-        if failing + create + change + delete > 0 { Err(Reported.into()) } else { Ok(()) }
+        if is_held || failing + create + change + delete > 0 { Err(Reported.into()) } else { Ok(()) }
     }
 }
 

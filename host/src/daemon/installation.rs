@@ -77,8 +77,11 @@ impl Installation<'_> {
     pub async fn unregister(&self) {
         let registered = std::mem::take(&mut *self.registered.lock());
         for plugin in registered {
-            if let Err(fault) = unregister(&self.daemon.client, &configuration_name(&plugin)).await {
-                tracing::warn!("{}; delete it yourself", one_line(&fault.message));
+            match unregister(&self.daemon.client, &configuration_name(&plugin)).await {
+                Ok(()) => {
+                    tracing::warn!("until {plugin} runs again, writes skip its webhooks, and nothing is converted")
+                }
+                Err(fault) => tracing::warn!("{}; delete it yourself", one_line(&fault.message)),
             }
         }
     }

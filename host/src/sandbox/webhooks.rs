@@ -11,6 +11,7 @@ use super::{
     Line, Observer, Plugin,
     call::{Call, Purpose},
     lane::{Allowance, Reservation},
+    output::Output,
     plugin::Guest,
 };
 use crate::model::{Fault, Reason, webhooks::Stage};
@@ -64,8 +65,12 @@ impl<'a> WebhookCall<'a> {
     }
 
     pub fn into_log(self) -> Vec<Line> {
-        self.guest.code.note_use();
-        self.store.into_data().output.into_lines()
+        let Self { guest, mut store, reservation, .. } = self;
+        guest.code.note_use();
+        let output = std::mem::replace(&mut store.data_mut().output, Output::new());
+        // Clearing an instance takes system calls, which the answer need not wait for.
+        tokio::spawn(async move { drop((store, reservation)) });
+        output.into_lines()
     }
 
     async fn call<T>(&mut self, function: &str, first: &str, second: &str) -> Result<T, Fault>

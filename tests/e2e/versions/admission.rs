@@ -28,7 +28,7 @@ fn a_webhook_sees_its_own_version_and_its_edits_reach_a_client_of_another() {
     let hook = webhook("own", puppet.kind_in("v2"), json!({"reads": [kind("ConfigMap"), kind("Secret")]}));
     let puppet = puppet.with_versions("1", &[("v1", texts(&["owner"])), ("v2", texts(&["lead", "class"]))]);
     let puppet = puppet.edited(|manifest| manifest["webhooks"] = json!([hook])).converting(&[("owner", "lead")]);
-    let host = lab.run(&[&puppet.file], &[SERVE]);
+    let mut host = lab.run(&[&puppet.file], &[SERVE]);
     let old = |name: &str| puppet.object_in("v1", name, json!({"owner": "ada"}));
     await_calls(&lab, old("probe"));
 
@@ -73,6 +73,10 @@ fn a_webhook_sees_its_own_version_and_its_edits_reach_a_client_of_another() {
         assert_contains(&refusal(&lab, &judged(old("d"), "validate", json!([step]))), expected);
     }
     assert!(!host.log().contains("hunter2"));
+
+    assert!(host.stop().success());
+    let refused = judged(puppet.object_in("v2", "unchecked", json!({})), "validate", json!([["stalled", "no"]]));
+    eventually("a host that has stopped is not asked", || lab.try_create(&refused).is_ok());
 }
 
 #[test]

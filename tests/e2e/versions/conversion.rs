@@ -1,5 +1,7 @@
 //! Clients of both versions work on the same objects.
 
+use rustix::process::Signal;
+
 use super::*;
 
 /// v2 has renamed `owner`, and added `class` and `zone`.
@@ -77,16 +79,17 @@ fn a_write_while_no_host_converts_cannot_erase_the_managers_and_a_new_host_takes
     let mut host = lab.run(&[&puppet.file], &[SERVE]);
     lab.await_ready(&lab.apply(&puppet.object_in("v1", "team", json!({"owner": "ada"})), "old").unwrap());
     let team = lab.get(&puppet.object_in("v2", "team", json!({})));
-    host.kill();
+    for (size, signal) in [("1", Signal::KILL), ("2", Signal::TERM)] {
+        host.signal(signal);
+        host.wait();
+        assert!(lab.try_patch(&team, json!({"spec": {"size": size}})).is_none());
+        assert!(managers(&lab.get(&team)).contains(&"old"));
 
-    assert!(lab.try_patch(&team, json!({"spec": {"size": "1"}})).is_none());
-    assert_eq!(managers(&lab.get(&team)), managers(&team));
-
-    let mut host = lab.run(&[&puppet.file], &[SERVE]);
-    let patched = eventually("it can be patched", || lab.try_patch(&team, json!({"spec": {"size": "1"}})));
-    assert!(managers(&patched).contains(&"old"));
-    let configuration = named("ValidatingWebhookConfiguration", &format!("{}.run.peapod.dev", puppet.name));
-    assert!(!lab.get(&configuration).is_null() && host.stop().success() && lab.get(&configuration).is_null());
+        host = lab.run(&[&puppet.file], &[SERVE]);
+        let patched = eventually("it can be patched", || lab.try_patch(&team, json!({"spec": {"size": size}})));
+        assert!(managers(&patched).contains(&"old"));
+        host.await_log("serving /");
+    }
 }
 
 #[test]

@@ -17,6 +17,7 @@ fn a_renamed_field_is_held_back_until_it_is_forced_and_diff_says_the_same() {
     lab.await_ready(&lab.create(puppet.object_in("v1", "later", json!({}))));
     let report = differ(lab.peapod(&["diff"]).arg(&puppet.file));
     assert_contains(&report, &format!("hold back: {finding}\n"));
+    assert_contains(&report, "subjects: 3, failing: 0;");
     assert!(!report.contains("plain would") && !host.log().contains("maxmemory"));
 
     host.stop();

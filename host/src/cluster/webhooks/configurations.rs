@@ -31,9 +31,18 @@ pub async fn register(client: &Client, registration: &Registration<'_>) -> Resul
     Ok(())
 }
 
+/// Leaves only the webhook that protects `managedFields`, which matters most while no host converts.
 pub async fn unregister(client: &Client, name: &str) -> Result<(), Fault> {
     for target in [Stage::Mutate, Stage::Validate].map(|stage| Registration::target(name, stage)) {
-        delete(client, &target).await.map_err(|error| error.fault(format_args!("delete {target}")))?;
+        let Some(live) = read(client, &target).await? else { continue };
+        let (given, mut patch) = (live.value()["webhooks"].take(), metadata_patch(&live, json!({})));
+        let protection = format!("{}.{name}", Registration::MANAGED_FIELDS);
+        patch["webhooks"] = list(&given).iter().filter(|webhook| webhook["name"] == protection).cloned().collect();
+        let written = match list(&patch["webhooks"]) {
+            [] => delete(client, &target).await,
+            _ => client.write(&target, Request::Merge(&patch), Write::by(MANAGER)).await.map(drop),
+        };
+        written.map_err(|error| error.fault(format_args!("take the webhooks out of {target}")))?;
     }
     Ok(())
 }

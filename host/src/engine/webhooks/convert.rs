@@ -16,6 +16,9 @@ use crate::{
 /// The API server's limit for all of an object's annotations.
 const ANNOTATION_BYTES: usize = 256 << 10;
 
+/// The values that an object carries for other versions, each under its annotation's key.
+type Annotations = Vec<(String, Preserved)>;
+
 /// The plugin's `convert`.
 pub trait Function {
     fn call(&mut self, object: &str, api_version: &str) -> impl Future<Output = Result<String, Fault>> + Send;
@@ -105,7 +108,7 @@ impl<'a, F: Function> Converter<'a, F> {
     }
 
     /// To the hub or away from it. It restores what was preserved of `to`, and preserves what the way back would lose.
-    async fn step(&mut self, given: Body, to: &str, preserved: &mut Vec<(String, Preserved)>) -> Result<Body, Fault> {
+    async fn step(&mut self, given: Body, to: &str, preserved: &mut Annotations) -> Result<Body, Fault> {
         let source = self.defaulted(given.clone())?;
         let from = &source.api_version;
         let due = preserved.extract_if(.., |(_, kept)| kept.api_version == to).map(|(_, kept)| kept);
@@ -193,7 +196,7 @@ impl<'a, F: Function> Converter<'a, F> {
     }
 
     /// The body, all the rest, and the values that are preserved in annotations.
-    fn split(&mut self, object: Value) -> Result<(Body, Members, Vec<(String, Preserved)>), Fault> {
+    fn split(&mut self, object: Value) -> Result<(Body, Members, Annotations), Fault> {
         let mut fields = members(object);
         let mut rest = Members::from_iter(schema::IMPLICIT.into_iter().filter_map(|name| fields.remove_entry(name)));
         let api_version = rest.get("apiVersion").and_then(Value::as_str).unwrap_or_default().to_owned();

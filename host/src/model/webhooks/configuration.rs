@@ -30,6 +30,9 @@ pub struct Registration<'a> {
 }
 
 impl Registration<'_> {
+    /// The name of the host's own webhook. That of a plugin's has no dot.
+    pub const MANAGED_FIELDS: &'static str = "managed-fields.conversion";
+
     /// For a plugin that a Plugin object names.
     pub fn name_for(plugin: &str) -> String {
         format!("{plugin}.plugins.peapod.dev")
@@ -111,7 +114,7 @@ impl Registration<'_> {
             let resources = [plural.clone(), format!("{plural}/status")];
             json!({"apiGroups": [kind.group()], "apiVersions": ["*"], "resources": resources, "operations": ["UPDATE"]})
         };
-        let mut entry = self.entry("managed-fields.conversion", &format!("/managed-fields/{}", self.manifest.name));
+        let mut entry = self.entry(Self::MANAGED_FIELDS, &format!("/managed-fields/{}", self.manifest.name));
         entry["rules"] = self.manifest.hubs.iter().filter_map(Hub::resource).map(rule).collect();
         entry["failurePolicy"] = json!(FailurePolicy::Fail);
         entry["matchConditions"] = json!([{"name": "erases-managed-fields", "expression": ERASES_MANAGERS}]);

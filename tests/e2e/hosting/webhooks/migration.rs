@@ -48,14 +48,18 @@ fn managers(object: &Value) -> Vec<&str> {
     object["metadata"]["managedFields"].as_array().unwrap().iter().map(|entry| text(&entry["manager"])).collect()
 }
 
-fn migrate(count: usize, kills: usize) {
-    let shard = Shard::new("migration");
+fn migrate(count: usize, kills: usize, is_confined: bool) {
+    let shard = Shard { is_confined, ..Shard::new("migration") };
     let (site, lab) = (&shard.site, &shard.site.lab);
     let [first, both, last] =
         [("tests/guests/workspace-v1", 1), ("plugins/workspace", 2), ("tests/guests/workspace-v2", 3)]
             .map(|(folder, tag)| site.registry.push(&built(folder), &format!("workspace:{tag}")));
     let mut replicas = [shard.replica(&[]), shard.replica(&[])];
-    succeed(&mut lab.kubectl(&["create", "rolebinding", "editor", "--clusterrole=edit", ACCOUNT]));
+    let grant = |name: &str, rule: &[&str]| {
+        succeed(lab.kubectl(&["create", "clusterrole", name]).args(rule));
+        succeed(&mut lab.kubectl(&["create", "clusterrolebinding", name, "--clusterrole", name, ACCOUNT]));
+    };
+    grant("bind-edit", &["--verb=bind", "--resource=clusterroles", "--resource-name=edit"]);
     let plugin = lab.create(shard.grant(&first, &[]));
     let crd = named("CustomResourceDefinition", "workspaces.examples.peapod.dev");
     for index in 0..count {
@@ -67,7 +71,9 @@ fn migrate(count: usize, kills: usize) {
             condition(it, "Ready")["status"] == "True"
                 && it["status"]["observedGeneration"] == it["metadata"]["generation"]
         };
-        eventually("all are reconciled", || lab.list(&workspace(version, 0)).iter().all(is_done));
+        // One at a time, since listing thousands again and again would keep the server from the work.
+        let all = lab.list(&workspace(version, 0));
+        all.iter().filter(|it| !is_done(it)).for_each(|it| drop(lab.await_that(it, is_done)));
     };
     await_reconciled("v1");
     let children = || [lab.list(&kind("RoleBinding")), lab.list(&kind("PersistentVolumeClaim"))].concat();
@@ -110,12 +116,11 @@ fn migrate(count: usize, kills: usize) {
         eprintln!("stored as v2 after {:?}", began.elapsed());
 
         shard.upgrade(&plugin, &last);
-        assert_contains(
-            &lab.await_reason(&plugin, "Forbidden"),
-            "must list workspaces.examples.peapod.dev across the cluster",
-        );
-        succeed(&mut lab.kubectl(&["create", "clusterrole", "retire", "--verb=list,patch", "--resource=workspaces"]));
-        succeed(&mut lab.kubectl(&["create", "clusterrolebinding", "retire", "--clusterrole=retire", ACCOUNT]));
+        if is_confined {
+            let message = lab.await_reason(&plugin, "Forbidden");
+            assert_contains(&message, "must list workspaces.examples.peapod.dev across the cluster");
+            grant("retire", &["--verb=list,patch", "--resource=workspaces"]);
+        }
         lab.await_that(&crd, |live| {
             !live["spec"]["versions"].as_array().unwrap().iter().any(|it| it["name"] == "v1" && it["served"] == true)
         });
@@ -138,9 +143,9 @@ fn migrate(count: usize, kills: usize) {
         assert!(!workspace["metadata"].to_string().contains("examples.peapod.dev/v1"), "{workspace}");
     }
     // The garbage collector cannot follow a reference to a version that has gone.
-    let children = eventually("no child names v1", || {
-        Some(children()).filter(|all| !json!(all).to_string().contains("examples.peapod.dev/v1"))
-    });
+    let is_current = |child: &Value| !child.to_string().contains("examples.peapod.dev/v1");
+    let current = |child: Value| if is_current(&child) { child } else { lab.await_that(&child, is_current) };
+    let children = Vec::from_iter(children().into_iter().map(current));
     assert_eq!(Vec::from_iter(children.iter().map(proof)), proofs);
     let applied =
         with(workspace("v2", count - 1), json!({"spec": {"owners": ["eve"], "storage": {"size": size(count - 1)}}}));
@@ -159,11 +164,12 @@ impl Drop for Stop<'_> {
 
 #[test]
 fn workspaces_move_to_v2_and_v1_is_retired_under_writes_and_kills() {
-    migrate(100, 2);
+    migrate(100, 2, true);
 }
 
 #[test]
 #[ignore = "long: run it with `make migration`"]
 fn a_migration_at_scale() {
-    migrate(std::env::var("OBJECTS").unwrap().parse().unwrap(), 9);
+    // A confined account is authorized by a search through all the RoleBindings of its namespace.
+    migrate(std::env::var("OBJECTS").unwrap().parse().unwrap(), 9, false);
 }

@@ -12,6 +12,8 @@ struct Shard {
     site: Site,
     balancer: Balancer,
     url: String,
+    /// Whether plugins serve only the lab's namespace.
+    is_confined: bool,
 }
 
 struct Replica {
@@ -38,7 +40,7 @@ impl Shard {
         LazyLock::force(&INSTALLED);
         let balancer = Balancer::start();
         let url = format!("--webhook-url={}", balancer.url());
-        Self { site: Site::of(Lab::bare(WEBHOOK_CLUSTER.clone(), name)), balancer, url }
+        Self { site: Site::of(Lab::bare(WEBHOOK_CLUSTER.clone(), name)), balancer, url, is_confined: true }
     }
 
     /// It gets requests once it is ready.
@@ -57,7 +59,9 @@ impl Shard {
         let published = self.site.lab.await_present(&in_namespace(named("ConfigMap", "peapod-webhooks"), HOME));
         assert_contains(text(&published["data"]["ca.crt"]), "BEGIN CERTIFICATE");
         let kubeconfig = format!("--kubeconfig={}", self.site.lab.cluster.folder.join("kubeconfig").display());
-        self.site.grant(image, &[&[&kubeconfig, &self.url, "--namespaces", &self.site.lab.name], flags].concat())
+        let confinement = ["--namespaces", &self.site.lab.name];
+        let confinement = if self.is_confined { &confinement[..] } else { &[] };
+        self.site.grant(image, &[&[&*kubeconfig, &self.url], confinement, flags].concat())
     }
 
     fn upgrade(&self, plugin: &Value, image: &str) {
