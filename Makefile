@@ -61,7 +61,7 @@ bench:
 
 # Conversion and admission beside controller-runtime's. REQUESTS=50 ROUNDS=1 is a short run.
 bench-webhooks:
-	@bench/webhooks --rounds $(or $(ROUNDS),3) --requests $(or $(REQUESTS),300) --out $(or $(OUT),target/bench-webhooks)
+	@bench/webhooks --rounds $(or $(ROUNDS),3) --requests $(or $(REQUESTS),1000) --out $(or $(OUT),target/bench-webhooks)
 
 # The memory of a pod, on a real node. It needs root.
 bench-pod:

@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--server-pids", type=int, nargs="+", required=True)
     parser.add_argument("--ports", type=int, nargs=3, required=True, help="for metrics, and for each server's webhooks")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--requests", type=int, default=300, help="of each sort, in each round")
+    parser.add_argument("--requests", type=int, default=1000, help="of each sort, in each round")
     options = parser.parse_args()
     if options.rounds < 1 or options.requests < 4:
         parser.error("ask for at least 1 round and 4 requests")

@@ -1,8 +1,8 @@
 //! What a replica has for as long as it runs, whether or not it leads.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 
 use super::host_informers::HostInformers;
 use crate::{
@@ -30,6 +30,8 @@ pub(super) struct Context {
     pub options: Options,
     pub informers: HostInformers,
     pub replicas: Replicas,
+    /// For each plugin with webhooks, the digest of the newest version that this replica has loaded.
+    pub staged: watch::Sender<BTreeMap<String, String>>,
     pub new_loads: Loads,
     /// Counted apart, so that a registry that hangs cannot hold up what is on disk.
     pub known_loads: Loads,
@@ -46,6 +48,14 @@ impl Context {
         let (new_loads, known_loads) = (loads(), loads());
         let replicas =
             Replicas::new(daemon.client.clone(), namespace, options.shard.as_deref(), options.lease_duration);
-        Arc::new(Self { daemon, options, informers, replicas, new_loads, known_loads })
+        Arc::new(Self {
+            daemon,
+            options,
+            informers,
+            replicas,
+            staged: watch::Sender::default(),
+            new_loads,
+            known_loads,
+        })
     }
 }

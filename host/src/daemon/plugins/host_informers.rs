@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::{
     not_ready::{NotReady, Reason},
-    registration::is_held,
+    object::is_held,
     spec::{Named, SettingsSource, Spec},
     status::{Applied, Status},
 };

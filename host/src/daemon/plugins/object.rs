@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::status::Status;
 use crate::{
-    model::{Object, json::Members},
+    model::{Object, json::Members, marks},
     oci::Digest,
 };
 
@@ -51,4 +51,9 @@ impl Controls {
     pub fn approves(&self, digest: &Digest) -> bool {
         self.approved_digest == Some(digest.to_string())
     }
+}
+
+/// By the finalizer of a Plugin that converts.
+pub(super) fn is_held(plugin: &Object) -> bool {
+    plugin.metadata().finalizers.iter().any(|finalizer| finalizer == marks::CONVERSION)
 }

@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
-use super::registry::Registry;
-use crate::{cluster::webhooks::Replicas, daemon::admin::Admin, model::text::one_line};
+use super::context::Context;
+use crate::{daemon::admin::Admin, model::text::one_line};
 
 /// It never returns. A replica that is not ready gets no requests, so no upgrade waits for it.
-pub(super) async fn announce(replicas: &Replicas, registry: &Registry, admin: &Admin) {
+pub(super) async fn announce(Context { replicas, staged, .. }: &Context, admin: &Admin) {
     while !admin.is_ready() {
         sleep(Duration::from_millis(100)).await;
     }
     // This clears away the Leases of replicas that were killed.
     let _ = replicas.living().await;
-    let (mut staged, mut has_warned) = (registry.staged.subscribe(), false);
+    let (mut staged, mut has_warned) = (staged.subscribe(), false);
     loop {
         let loaded = staged.borrow_and_update().clone();
         let failure = replicas.renew(&loaded).await.err();

@@ -9,9 +9,9 @@ use tokio::time::{sleep, timeout};
 use super::{
     leader::Leader,
     not_ready::{NotReady, Reason},
-    object::PluginObject,
+    object::{PluginObject, is_held},
     permissions::demand,
-    registration::{Registered, hold, is_held, release, with_authority},
+    registration::{Registered, hold, release, with_authority},
     revision::Revision,
     runner::Runner,
     status::Status,

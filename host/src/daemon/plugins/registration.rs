@@ -11,6 +11,7 @@ use tokio::time::sleep;
 use super::{
     leader::Leader,
     not_ready::{NotReady, Reason},
+    object::is_held,
     revision::Revision,
     status::Status,
 };
@@ -110,7 +111,7 @@ pub(super) async fn await_replicas(leader: &Leader, revision: &Revision) -> Resu
     loop {
         let lacking = leader.context.replicas.lacking(name, &digest).await;
         let mut lacking = lacking.map_err(|error| error.fault("list the replicas' Leases"))?;
-        if lacking.is_empty() && leader.registry.staged.borrow().get(name) != Some(&digest) {
+        if lacking.is_empty() && leader.context.staged.borrow().get(name) != Some(&digest) {
             lacking.push("this host".into());
         }
         if lacking.is_empty() {
@@ -123,10 +124,6 @@ pub(super) async fn await_replicas(leader: &Leader, revision: &Revision) -> Resu
         }
         sleep(LOADED_WITHIN / 10).await;
     }
-}
-
-pub(super) fn is_held(plugin: &Object) -> bool {
-    plugin.metadata().finalizers.iter().any(|finalizer| finalizer == marks::CONVERSION)
 }
 
 /// Adds or lifts the finalizer that keeps a Plugin while its kinds need it.

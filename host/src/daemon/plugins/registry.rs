@@ -3,26 +3,21 @@
 //! It writes nothing and knows nothing of the lease, so a host that wins or loses that loads nothing again.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
 
-use tokio::{
-    sync::{Mutex, watch},
-    task::JoinSet,
-    time::timeout,
-};
+use tokio::{sync::Mutex, task::JoinSet, time::timeout};
 
 use super::{
     context::Context,
     loader::Loader,
     not_ready::NotReady,
-    object::PluginObject,
-    registration::is_held,
-    revision::{Revision, Wanted},
+    object::{PluginObject, is_held},
+    revision::{Loaded, Revision, Wanted},
     router::Router,
-    status::{Applied, Status},
+    status::Status,
     tasks::one_for_each_plugin,
 };
 use crate::{
@@ -34,19 +29,11 @@ use crate::{
 const RESYNC: Duration = Duration::from_secs(5);
 
 pub(super) struct Registry {
-    pub context: Arc<Context>,
-    /// For each plugin with webhooks, the digest of the newest version that this replica has loaded.
-    pub staged: watch::Sender<BTreeMap<String, String>>,
+    context: Arc<Context>,
     admin: Arc<Admin>,
     entries: Lock<HashMap<Arc<str>, Arc<Entry>>>,
     /// The Plugins that were there at the start, and that this replica could not take over yet.
     pending: Lock<HashSet<Arc<str>>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Loaded {
-    pub revision: Arc<Revision>,
-    pub informers: Arc<Informers>,
 }
 
 #[derive(Default)]
@@ -59,13 +46,7 @@ struct Entry {
 
 impl Registry {
     pub fn new(context: Arc<Context>, admin: Arc<Admin>) -> Arc<Self> {
-        Arc::new(Self {
-            context,
-            staged: watch::Sender::default(),
-            admin,
-            entries: Lock::default(),
-            pending: Lock::default(),
-        })
+        Arc::new(Self { context, admin, entries: Lock::default(), pending: Lock::default() })
     }
 
     /// What the Plugin's status names now, loaded if need be. `None` if it names nothing, or if the Plugin is
@@ -101,10 +82,6 @@ impl Registry {
         }
     }
 
-    pub fn offered(&self, name: &str, version: &Applied) -> Option<Arc<Revision>> {
-        self.entry(name)?.offered.lock().clone().filter(|offered| offered.applied == *version)
-    }
-
     /// Keeps every Plugin of the shard loaded. It never returns.
     pub async fn follow_all(self: &Arc<Self>) {
         let informers = &self.context.informers;
@@ -125,9 +102,13 @@ impl Registry {
         while let Some(plugin) = informers.wanted(&name) {
             let load = async {
                 let current = self.get(&name).await;
-                let routed = router.update(&self, &plugin, &current).await;
-                if let Some(not_ready) = routed.err().filter(|_| current.is_ok()) {
-                    tracing::debug!("cannot load the pending version: {}", one_line(&not_ready.message));
+                let offered = self.entry(&name).and_then(|entry| entry.offered.lock().clone());
+                match router.update(&self.context, &plugin, &current, offered).await {
+                    Ok(Some(pending)) => self.offer(&name, pending),
+                    Ok(None) => {}
+                    Err(not_ready) => {
+                        tracing::debug!("cannot load the pending version: {}", one_line(&not_ready.message))
+                    }
                 }
                 current
             };
@@ -159,7 +140,7 @@ impl Registry {
             let _ = timeout(RESYNC, changes.changed()).await;
         }
         self.entries.lock().remove(&name);
-        self.staged.send_if_modified(|staged| staged.remove(&*name).is_some());
+        self.context.staged.send_if_modified(|staged| staged.remove(&*name).is_some());
         self.mark_ready(&name);
         if let Some(webhooks) = &daemon.webhooks {
             // The API server calls this shard until the CRDs and the configurations name the next.

@@ -71,7 +71,7 @@ pub(crate) async fn serve(
     let keep_webhooks = async {
         let Some(webhooks) = &daemon.webhooks else { return std::future::pending().await };
         let certificate = authority::follow(&context, webhooks, secret.as_deref());
-        tokio::join!(certificate, presence::announce(&context.replicas, &registry, &host.admin));
+        tokio::join!(certificate, presence::announce(&context, &host.admin));
     };
     let mut last_answers = None;
     let end = async {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     client::Client,
-    cluster::Scope,
+    cluster::{Informers, Scope},
     egress::Egress,
     model::{Manifest, Resource, rbac::Deployment},
     oci::{Credentials, Digest, Passing, Pull, TooLarge, Unverified},
@@ -31,6 +31,13 @@ pub(super) struct Revision {
     pub resources: Vec<Resource>,
     pub permissions: Permissions,
     pub reconcile_timeout: Option<Duration>,
+}
+
+/// A revision with its informers running.
+#[derive(Clone)]
+pub(super) struct Loaded {
+    pub revision: Arc<Revision>,
+    pub informers: Arc<Informers>,
 }
 
 /// What to load.

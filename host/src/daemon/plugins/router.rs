@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::{
+    context::Context,
     loader::Loader,
     not_ready::NotReady,
-    registry::{Loaded, Registry},
-    revision::{Revision, Wanted},
+    revision::{Loaded, Revision, Wanted},
     status::Status,
 };
 use crate::{
@@ -21,15 +21,17 @@ pub(super) struct Router {
 }
 
 impl Router {
-    /// A version that does not load leaves its place to the one before.
+    /// A version that does not load leaves its place to the one before. Returns the pending one, which need not
+    /// be loaded if it is `offered`.
     pub async fn update(
         &mut self,
-        registry: &Registry,
+        context: &Context,
         plugin: &Object,
         current: &Result<Option<Loaded>, NotReady>,
-    ) -> Result<(), NotReady> {
-        let (context, name) = (&registry.context, &*plugin.key.name);
-        let Some(webhooks) = &context.daemon.webhooks else { return Ok(()) };
+        offered: Option<Arc<Revision>>,
+    ) -> Result<Option<Arc<Revision>>, NotReady> {
+        let name = &*plugin.key.name;
+        let Some(webhooks) = &context.daemon.webhooks else { return Ok(None) };
         let handler = async |revision: &Revision, informers: Arc<Informers>, admits| {
             let settings = match revision.plugin.manifest.webhooks.is_empty() {
                 true => Ok(Arc::default()),
@@ -40,7 +42,7 @@ impl Router {
         let announce = |revision: Option<&Revision>| {
             let digest =
                 revision.filter(|it| it.plugin.manifest.has_webhooks()).map(|it| it.applied.digest.to_string());
-            registry.staged.send_if_modified(|staged| match &digest {
+            context.staged.send_if_modified(|staged| match &digest {
                 Some(digest) => staged.insert(name.into(), digest.clone()).as_ref() != Some(digest),
                 None => staged.remove(name).is_some(),
             });
@@ -60,16 +62,15 @@ impl Router {
                 webhooks.routes.set_pending(name, None);
                 announce(current.as_ref().map(|loaded| &*loaded.revision));
             }
-            return Ok(());
+            return Ok(None);
         };
-        self.pending.loaded = registry.offered(name, &pending).or(self.pending.loaded.take());
+        self.pending.loaded = offered.filter(|offered| offered.applied == pending).or(self.pending.loaded.take());
         let wanted = Wanted { name, spec: &pending.spec, digest: Some(&pending.digest), is_known: true };
         let revision = self.pending.load(context, wanted).await?;
         // It watches only what a call reads, since the version may never come into service.
         let informers = Informers::new(&context.daemon.cache, revision.scope.clone());
         webhooks.routes.set_pending(name, handler(&revision, informers, status.is_pending_accepted()).await);
         announce(Some(&revision));
-        registry.offer(name, revision);
-        Ok(())
+        Ok(Some(revision))
     }
 }

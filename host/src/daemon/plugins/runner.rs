@@ -11,8 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     leader::Leader,
     not_ready::{NotReady, Reason},
-    registry::Loaded,
-    revision::Revision,
+    revision::{Loaded, Revision},
     status::Status,
 };
 use crate::{

@@ -20,6 +20,7 @@ use hyper::{
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
     net::{TcpListener, TcpStream},
+    runtime::Handle,
     task::AbortHandle,
     time::{sleep, timeout},
 };
@@ -27,15 +28,18 @@ use tokio_rustls::TlsAcceptor;
 use tracing::Instrument;
 
 use super::{
-    Webhooks,
     metrics::Answer,
     reviews::{self, Failure, Reviewed},
     routes::{Route, UNKNOWN},
+    state::Webhooks,
 };
-use crate::model::{
-    json::fingerprint,
-    text::{cut, one_line, size},
-    webhooks::Stage,
+use crate::{
+    memory::Shares,
+    model::{
+        json::fingerprint,
+        text::{cut, one_line, size},
+        webhooks::{Address, Stage},
+    },
 };
 
 /// One more closes the oldest.
@@ -61,7 +65,33 @@ enum Function<'a> {
     ManagedFields,
 }
 
-pub async fn accept(webhooks: Arc<Webhooks>, listener: TcpListener) {
+pub(crate) struct WebhookOptions {
+    pub listener: std::net::TcpListener,
+    pub threads: Handle,
+    /// Where the API server finds the listener, if not in the usual place.
+    pub url: Option<Address>,
+    /// The administrator's certificate, in place of the host's own authority.
+    pub secret: Option<String>,
+}
+
+impl Webhooks {
+    /// It accepts no connection until it has a certificate.
+    pub fn start(
+        options: WebhookOptions,
+        usual: Address,
+        host_namespace: &str,
+        shares: Shares,
+    ) -> anyhow::Result<Arc<Self>> {
+        let webhooks = Self::new(options.url.unwrap_or(usual), host_namespace, shares)?;
+        tracing::info!("serving webhooks on {}", options.listener.local_addr()?);
+        options.listener.set_nonblocking(true)?;
+        let _within = options.threads.enter();
+        tokio::spawn(accept(webhooks.clone(), options.listener.try_into()?));
+        Ok(webhooks)
+    }
+}
+
+async fn accept(webhooks: Arc<Webhooks>, listener: TcpListener) {
     let mut open: Vec<AbortHandle> = Vec::new();
     loop {
         let Ok((stream, _)) = listener.accept().await else {
