@@ -150,7 +150,8 @@ fn a_changed_file_is_loaded_without_dropping_watches_and_a_bad_one_leaves_the_ol
 #[test]
 fn a_field_that_a_new_crd_drops_does_not_block_status() {
     let lab = Lab::new("redefined");
-    let (puppet, host) = lab.start(json!({}));
+    let puppet = Puppet::new(&lab, "p", json!({}));
+    let host = lab.run(&[&puppet.file], &["--force-crds"]);
     let subject = lab.create(with(
         puppet.subject("s", json!([["now"], ["status", {"count": 1}]])),
         json!({"spec": {"old": "field"}}),

@@ -14,7 +14,7 @@ use crate::{
     model::{
         Fault, Key, Object, Reason, Resource, crd,
         json::texts,
-        schema,
+        marks, schema,
         text::{cut, listed, one_line},
     },
     sandbox::Plugin,
@@ -65,7 +65,10 @@ impl Guard<'_> {
         for definition in self.plugin.manifest.completed_crds() {
             let target = crd::target(&definition);
             let live = self.client.get(&target).await.map_err(|error| refused(&target, &error))?;
-            let Some(live) = live.map(|live| live.value()) else { continue };
+            // Another plugin's is refused whatever it would do, and with better advice.
+            let is_own =
+                |live: &Arc<Object>| live.labels.get(marks::PLUGIN).is_none_or(|it| it == self.plugin.manifest.name);
+            let Some(live) = live.filter(is_own).map(|live| live.value()) else { continue };
             warn_of_new_rules(&live, &definition);
             let mut harmed = HashSet::new();
             for change in self.changes(&live, &definition) {
